@@ -1,0 +1,5 @@
+import sys
+
+from queuewarden.cli import main
+
+sys.exit(main())

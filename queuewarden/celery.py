@@ -1,0 +1,18 @@
+"""The Celery app of the worker and of beat."""
+
+import os
+
+from celery import Celery, signals
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "queuewarden.settings")
+
+app = Celery("queuewarden")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.autodiscover_tasks()
+# Otherwise a web server's threads would each send their tasks through an unconfigured app.
+app.set_default()
+
+
+@signals.setup_logging.connect
+def keep_django_logging(**_: object) -> None:
+    """Celery leaves logging alone once this signal has a receiver."""

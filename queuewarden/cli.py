@@ -1,0 +1,50 @@
+"""The `queuewarden` command. Django is imported only for the commands that need it."""
+
+import sys
+
+OFFLINE_COMMANDS = ("evaluate", "explain", "preview")
+
+USAGE = """\
+usage: queuewarden COMMAND [ARGUMENTS]
+
+Why a job waits on a Volcano cluster, and what would change that.
+
+Run the service:
+  demo       Serve a bundled sample cluster
+  serve      Run the dashboard, the API and a worker on this machine
+
+Answer from files, with no server:
+  evaluate   Give every job's verdict and reason
+  explain    Give one job's full answer, with proved fixes
+  preview    Show what a policy would change
+
+Manage the service:
+  cluster    Add a cluster, or print its extender URL
+  policy     Export or import a cluster's policy as YAML
+  token      Print a new API token for a user
+
+`queuewarden COMMAND --help` describes one command. Django's own commands, such as
+migrate, createsuperuser and changepassword, work too. Data lives in $QUEUEWARDEN_HOME
+(default ~/.queuewarden).
+"""
+
+
+def main() -> int:
+    argv = sys.argv[1:]
+    if argv in ([], ["-h"], ["--help"], ["help"]):
+        print(USAGE, end="")
+        return 0
+    if argv == ["--version"]:
+        from importlib.metadata import version
+
+        print("queuewarden", version("queuewarden"))
+        return 0
+    if argv[0] == "help":
+        argv = [argv[1], "--help"]
+    if argv[0] in OFFLINE_COMMANDS:
+        from queuewarden import offline
+
+        return offline.main(argv)
+    from queuewarden.management.dispatch import run
+
+    return run(argv)

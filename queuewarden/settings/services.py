@@ -1,0 +1,78 @@
+"""Database, cache and task queue: PostgreSQL and Redis where named, else files in the home."""
+
+from typing import Any
+
+import environ
+
+from queuewarden.settings import environment
+
+HOME = environment.home()
+
+if environment.url("DATABASE_URL", ("postgres", "postgresql", "sqlite")):
+    _database = environ.Env.db_url_config(environment.text("DATABASE_URL"))
+else:
+    _database = {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "queuewarden.sqlite3"}
+
+if _database["ENGINE"] == "django.db.backends.sqlite3":
+    _options = {
+        # A transaction that begins by reading could not wait for the write lock later.
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+    }
+else:
+    _options = {"connect_timeout": 5}
+
+DATABASES = {
+    "default": {
+        **_database,
+        "OPTIONS": _options | _database.get("OPTIONS", {}),
+        "CONN_MAX_AGE": 300,
+        "CONN_HEALTH_CHECKS": True,
+    }
+}
+
+CACHES: dict[str, dict[str, Any]]
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
+if environment.url("REDIS_URL", ("redis", "rediss")):
+    _timeouts = {"socket_connect_timeout": 2, "socket_timeout": 5}
+    CELERY_BROKER_URL = environment.text("REDIS_URL")
+    CELERY_BROKER_TRANSPORT_OPTIONS = {**_timeouts, "max_retries": 0}
+    CACHES = {
+        "default": {
+            "BACKEND": "django.core.cache.backends.redis.RedisCache",
+            "LOCATION": CELERY_BROKER_URL,
+            "OPTIONS": _timeouts,
+        }
+    }
+else:
+    _messages = HOME / "broker" / "messages"
+    _messages.mkdir(parents=True, exist_ok=True)
+    CELERY_BROKER_URL = "filesystem://"
+    CELERY_BROKER_TRANSPORT_OPTIONS = {
+        "data_folder_in": str(_messages),
+        "data_folder_out": str(_messages),
+        "control_folder": str(HOME / "broker" / "control"),
+        "polling_interval": 0.1,
+    }
+    CACHES = {
+        "default": {
+            "BACKEND": "django.core.cache.backends.filebased.FileBasedCache",
+            "LOCATION": HOME / "cache",
+        }
+    }
+
+CELERY_BEAT_SCHEDULE = {
+    # It expires, so that dispatches do not pile up while no worker runs.
+    "dispatch": {"task": "clusters.tasks.dispatch", "schedule": 1.0, "options": {"expires": 10}},
+}
+# The one entry has no state worth a file.
+CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_TASK_IGNORE_RESULT = True
+# What could not be sent is still due in the database, and the next dispatch finds it.
+CELERY_TASK_PUBLISH_RETRY = False
+CELERY_WORKER_CONCURRENCY = environment.positive_int("QUEUEWARDEN_WORKER_PROCESSES", 4)
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
