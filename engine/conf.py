@@ -1,0 +1,203 @@
+"""The scheduler conf as Volcano reads it."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+from urllib.parse import urlsplit
+
+import yaml
+from msgspec import Struct, structs
+
+BUILT_IN_CONF = """\
+actions: "enqueue, allocate, backfill"
+tiers:
+- plugins:
+  - name: priority
+  - name: gang
+  - name: conformance
+- plugins:
+  - name: overcommit
+  - name: drf
+  - name: predicates
+  - name: proportion
+  - name: nodeorder
+"""
+
+MODELLED_ACTIONS = ("enqueue", "allocate", "preempt", "reclaim", "backfill")
+ACTIONS = (*MODELLED_ACTIONS, "shuffle", "gangpreempt", "gangreclaim")
+FLAGS = frozenset(
+    {
+        "enableJobOrder",
+        "enableTaskOrder",
+        "enableQueueOrder",
+        "enableJobReady",
+        "enableJobPipelined",
+        "enableJobStarving",
+        "enableJobEnqueued",
+        "enablePreemptable",
+        "enableReclaimable",
+        "enablePreemptive",
+        "enablePredicate",
+        "enableNodeOrder",
+        "enableBestNode",
+        "enableTargetJob",
+        "enableReservedNodes",
+        "enableHierarchy",
+        "enabledOverused",
+        "enabledAllocatable",
+        "enabledVictim",
+        "enabledClusterOrder",
+        "enabledHyperNodeOrder",
+        "enabledHyperNodeGradient",
+        "enabledSubJobReady",
+        "enabledSubJobPipelined",
+        "enabledSubJobOrder",
+    }
+)
+_OFF_BY_DEFAULT = ("enableHierarchy", "enabledClusterOrder")
+TRUE_WORDS = ("1", "t", "T", "true", "TRUE", "True")
+FALSE_WORDS = ("0", "f", "F", "false", "FALSE", "False")
+# Go's YAML reads 1e3 as a number, and y and n as booleans. PyYAML does neither.
+_EXPONENT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)[eE][-+]?[0-9]+$")
+
+
+class _GoLoader(yaml.SafeLoader):
+    bool_values = {**yaml.SafeLoader.bool_values, "y": True, "n": False}  # noqa: RUF012
+
+
+_GoLoader.add_implicit_resolver("tag:yaml.org,2002:float", _EXPONENT, list("-+.0123456789"))
+_GoLoader.add_implicit_resolver("tag:yaml.org,2002:bool", re.compile("[yYnN]$"), list("yYnN"))
+
+
+class _RefusedError(ValueError):
+    pass
+
+
+class Arguments(Struct, frozen=True):
+    """An argument of the wrong type keeps its default."""
+
+    values: Mapping[str, Any] = {}
+
+    def integer(self, name: str, default: int) -> int:
+        value = self.values.get(name)
+        return value if type(value) is int else default
+
+    def number(self, name: str, default: float) -> float:
+        value = self.values.get(name)
+        return float(value) if type(value) in (int, float) else default  # type: ignore[arg-type]
+
+    def boolean(self, name: str, *, default: bool) -> bool:
+        value = self.values.get(name)
+        if isinstance(value, bool):
+            return value
+        if value in TRUE_WORDS or value in FALSE_WORDS:
+            return value in TRUE_WORDS
+        return default
+
+    def text(self, name: str) -> str:
+        value = self.values.get(name)
+        return value if isinstance(value, str) else ""
+
+
+class PluginConf(Struct, frozen=True):
+    name: str
+    flags: Mapping[str, bool] = {}
+    arguments: Arguments = Arguments()
+
+    def enabled(self, flag: str) -> bool:
+        return self.flags.get(flag, flag not in _OFF_BY_DEFAULT)
+
+
+class Conf(Struct, frozen=True):
+    actions: tuple[str, ...]
+    tiers: tuple[tuple[PluginConf, ...], ...]
+    action_arguments: Mapping[str, Arguments] = {}
+    refusal: str = ""  # why the cluster's file was refused, leaving the built-in conf in force
+
+    def plugins(self) -> Iterator[PluginConf]:
+        for tier in self.tiers:
+            yield from tier
+
+    def plugin(self, name: str) -> PluginConf | None:
+        return next((plugin for plugin in self.plugins() if plugin.name == name), None)
+
+    def arguments_of(self, action: str) -> Arguments:
+        return self.action_arguments.get(action, Arguments())
+
+
+def is_own_extender(plugin: PluginConf) -> bool:
+    """Whether the plugin calls Queuewarden, which serves `/extender/<cluster>/`."""
+    if plugin.name != "extender":
+        return False
+    try:
+        path = urlsplit(plugin.arguments.text("extender.urlPrefix")).path
+    except ValueError:
+        return False
+    return re.search(r"/extender/[^/]+/*$", path) is not None
+
+
+def load_conf_document(text: str) -> Any:
+    """The file as plain data, typed as Volcano's YAML library types it."""
+    return yaml.load(text, _GoLoader)  # noqa: S506 (a SafeLoader)
+
+
+@lru_cache(maxsize=64)
+def parse_conf(text: str | None) -> Conf:
+    """The conf in force for this file: the built-in one if it is missing or refused."""
+    try:
+        return _conf(load_conf_document(BUILT_IN_CONF if text is None else text))
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        problem = getattr(error, "problem", None) or str(error)
+        if mark := getattr(error, "problem_mark", None):
+            problem = f"line {mark.line + 1}: {problem}"
+        return structs.replace(parse_conf(None), refusal=problem)
+
+
+def _conf(document: Any) -> Conf:
+    top = _mapping(document, "the file")
+    tiers = tuple(
+        tuple(_plugin(entry) for entry in _list(_mapping(tier, "a tier").get("plugins"), "plugins"))
+        for tier in _list(top.get("tiers"), "tiers")
+    )
+    for tier in tiers:
+        hierarchical_drf = any(p.name == "drf" and p.enabled("enableHierarchy") for p in tier)
+        if hierarchical_drf and any(plugin.name == "proportion" for plugin in tier):
+            raise _RefusedError("proportion is in the same tier as drf with enableHierarchy")
+    actions = tuple(name.strip() for name in _text(top.get("actions"), "actions").split(","))
+    for action in actions:
+        if action not in ACTIONS:
+            raise _RefusedError(f"there is no action named {action!r}")
+    action_arguments: dict[str, Arguments] = {}
+    for entry in _list(top.get("configurations"), "configurations"):
+        configuration = _plugin(entry)
+        action_arguments.setdefault(configuration.name, configuration.arguments)
+    return Conf(actions, tiers, action_arguments)
+
+
+def _plugin(entry: Any) -> PluginConf:
+    fields = _mapping(entry, "a plugin")
+    name = _text(fields.get("name"), "a plugin's name")
+    flags = {key: value for key, value in fields.items() if key in FLAGS and value is not None}
+    for flag, value in flags.items():
+        if not isinstance(value, bool):
+            raise _RefusedError(f"{flag} of {name} must be true or false, without quotes")
+    return PluginConf(name, flags, Arguments(_mapping(fields.get("arguments"), "arguments")))
+
+
+def _mapping(value: Any, what: str) -> dict[str, Any]:
+    if value is not None and not isinstance(value, dict):
+        raise _RefusedError(f"{what} must be a mapping")
+    return value or {}
+
+
+def _list(value: Any, what: str) -> list[Any]:
+    if value is not None and not isinstance(value, list):
+        raise _RefusedError(f"{what} must be a list")
+    return value or []
+
+
+def _text(value: Any, what: str) -> str:
+    if isinstance(value, list | dict):
+        raise _RefusedError(f"{what} must be one string")
+    return "" if value is None else str(value)
