@@ -12,18 +12,18 @@ from django.db.migrations.executor import MigrationExecutor
 ADMIN = "admin"
 
 
-def is_migrated() -> bool:
+def _is_migrated() -> bool:
     executor = MigrationExecutor(connection)
     return not executor.migration_plan(executor.loader.graph.leaf_nodes())
 
 
-def prepare_database() -> None:
+def prepare_database(*, with_admin: bool = True) -> None:
     # Two commands may meet a new home at the same moment.
     with (settings.HOME / "migrate.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not is_migrated():
+        if not _is_migrated():
             call_command("migrate", interactive=False, verbosity=0)
-        if not User.objects.exists():
+        if with_admin and not User.objects.exists():
             # No password yet: it is made when `serve` can show it.
             User.objects.create_superuser(ADMIN)
 

@@ -1,18 +1,49 @@
 import pytest
+from django.conf import settings
 from django.core.cache import cache
+
+from queuewarden.celery import app
+from tests.support.fixtures import *  # noqa: F403
+from tests.support.servers import Redis
+
+
+def _on_postgresql():
+    return settings.SETTINGS_MODULE == "tests.settings_postgresql"
+
+
+def _uses_database(item):
+    return "django_db_setup" in item.fixturenames or item.get_closest_marker("django_db")
+
+
+def pytest_collection_modifyitems(config, items):
+    """The run on PostgreSQL repeats only the tests that use Django's test database."""
+    if _on_postgresql():
+        config.hook.pytest_deselected(items=[item for item in items if not _uses_database(item)])
+        items[:] = filter(_uses_database, items)
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(request, tmp_path_factory):
+    """Each pytest process has a home, or servers, of its own."""
+    if not _on_postgresql():
+        yield
+        return
+    settings.DATABASES["default"]["PORT"] = request.getfixturevalue("postgresql").port
+    redis = Redis(tmp_path_factory.mktemp("redis"), settings.REDIS_PORT).start()
+    yield
+    redis.kill()
 
 
 @pytest.fixture(autouse=True)
 def _forget_throttles(request):
-    if "django_db_setup" in request.fixturenames or request.node.get_closest_marker("django_db"):
+    if _uses_database(request.node):
+        request.getfixturevalue("django_db_setup")
         cache.clear()
 
 
 @pytest.fixture
 def eager_tasks():
     """Tasks run at once in this process, in place of being sent to a worker."""
-    from queuewarden.celery import app
-
     app.conf.update(CELERY_TASK_ALWAYS_EAGER=True, CELERY_TASK_EAGER_PROPAGATES=True)
     yield
     app.conf.update(CELERY_TASK_ALWAYS_EAGER=False, CELERY_TASK_EAGER_PROPAGATES=False)

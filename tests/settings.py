@@ -1,24 +1,14 @@
-"""The product's settings on a temporary home, whatever the developer's environment holds."""
+"""The product's settings, on SQLite in a temporary home."""
 
-import atexit
-import os
-import shutil
-import tempfile
+import tests.environment  # noqa: F401
 
-for name in list(os.environ):
-    if name.startswith(("QUEUEWARDEN_", "DATABASE_URL", "REDIS_URL", "KUBERNETES_SERVICE_")):
-        del os.environ[name]
-_home = tempfile.mkdtemp(prefix="queuewarden-test-")
-atexit.register(shutil.rmtree, _home, ignore_errors=True)
-os.environ["QUEUEWARDEN_HOME"] = _home
-# No test may ever reach a developer's own cluster.
-os.environ["KUBECONFIG"] = f"{_home}/kubeconfig"
+# isort: split
+from queuewarden.settings import *  # noqa: F403
+from queuewarden.settings import DATABASES, HOME
 
-from queuewarden.settings import *  # noqa: E402, F403
-from queuewarden.settings import DATABASES  # noqa: E402
-
-# A file and not memory, so that threads meet the same locks as in production.
-DATABASES["default"]["TEST"] = {"NAME": f"{_home}/test.sqlite3"}
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    # A file and not memory, so that threads meet the same locks as in production.
+    DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3")}
 DATABASES["default"]["CONN_MAX_AGE"] = 0
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True

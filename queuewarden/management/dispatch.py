@@ -25,7 +25,7 @@ def run(argv: list[str]) -> int:
         if command in NEED_TABLES and connection.vendor == "sqlite":
             from queuewarden.first_run import prepare_database
 
-            prepare_database()
+            prepare_database(with_admin=command != "createsuperuser")
         execute_from_command_line(["queuewarden", *argv])
     except ImproperlyConfigured as error:
         return _fail(str(error), status=2)

@@ -1,0 +1,22 @@
+"""The task queue of an installation without Redis: Kombu's folder of files."""
+
+import time
+import uuid
+from pathlib import Path
+from typing import Any
+
+from kombu.transport import filesystem
+from kombu.utils.json import dumps
+
+
+class Channel(filesystem.Channel):  # type: ignore[misc]
+    def _put(self, queue: str, payload: dict[str, Any], **_: object) -> None:
+        # Kombu writes under the final name, where the worker can take a file that is still
+        # empty, and then dies of it. Its names also start with a clock that a reboot resets.
+        draft = Path(self.data_folder_out, f"{time.time_ns()}_{uuid.uuid4()}")
+        draft.write_text(dumps(payload), encoding="utf-8")
+        draft.rename(f"{draft}.{queue}.msg")
+
+
+class Transport(filesystem.Transport):  # type: ignore[misc]
+    Channel = Channel
