@@ -65,7 +65,8 @@ def ancestors(queue: Queue, tree: Queues) -> list[Queue]:
     """From the parent upwards and without root, as far as they exist and do not repeat."""
     found: dict[str, Queue] = {}
     while queue.parent not in _TOP and queue.parent in tree and queue.parent not in found:
-        queue = found[queue.parent] = tree[queue.parent]
+        queue = tree[queue.parent]
+        found[queue.name] = queue
     return list(found.values())
 
 
