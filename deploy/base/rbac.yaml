@@ -1,0 +1,49 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: queuewarden
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: queuewarden-read
+rules:
+  - apiGroups: [""]
+    resources: [nodes, pods, resourcequotas, persistentvolumeclaims, persistentvolumes]
+    verbs: [list]
+  # For the scheduler's conf, whose name and namespace depend on how Volcano was installed.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [list]
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [queues]
+    verbs: [get, list]
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups]
+    verbs: [list]
+  - apiGroups: [batch.volcano.sh]
+    resources: [jobs]
+    verbs: [list]
+  - apiGroups: [ray.io]
+    resources: [rayclusters, rayjobs]
+    verbs: [list]
+  - apiGroups: [workload.katalyst.kubewharf.io]
+    resources: [serviceprofiledescriptors]
+    verbs: [get, list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: queuewarden-read
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: queuewarden-read}
+subjects:
+  - {kind: ServiceAccount, name: queuewarden, namespace: queuewarden}
