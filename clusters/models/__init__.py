@@ -1,0 +1,33 @@
+"""What is known of each cluster. Only workers write these tables; pages and the API read them."""
+
+from clusters.models.history import ObservedEviction, UsageSample, VerdictChange
+from clusters.models.jobs import Job
+from clusters.models.results import (
+    Finding,
+    NodeDevices,
+    NodeSharing,
+    PredictedEviction,
+    QueueAccount,
+    RayWorkload,
+    ResultRow,
+)
+from clusters.models.state import ClusterState, Lease, StoredSnapshot
+from clusters.models.tasks import Task
+
+__all__ = [
+    "ClusterState",
+    "Finding",
+    "Job",
+    "Lease",
+    "NodeDevices",
+    "NodeSharing",
+    "ObservedEviction",
+    "PredictedEviction",
+    "QueueAccount",
+    "RayWorkload",
+    "ResultRow",
+    "StoredSnapshot",
+    "Task",
+    "UsageSample",
+    "VerdictChange",
+]
