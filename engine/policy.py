@@ -70,6 +70,8 @@ class Policy(Struct, frozen=True, kw_only=True):
     shared_names: tuple[str, ...] = KATALYST_SHARED_NAMES
     # A conf to try. `live` keeps to the snapshot's.
     scheduler_conf: str | None = None
+    # By `namespace/name`, for the descriptors that hold a value of ours: what their owner had set.
+    owners_words: Mapping[str, bool | None] = {}
 
 
 def _overlay(current: Resources, overrides: ResourceOverrides) -> Resources:
