@@ -49,6 +49,7 @@ class MappingRow(Struct, frozen=True, kw_only=True):
     replicas_label: str = ""
     whole_if_missing: str = ""
     vendor: str = ""
+    model_label: str = ""  # the node label that names the device's model
     ray_name: str = ""
 
 
