@@ -1,0 +1,25 @@
+"""How this package reaches the ones above it. Every signal's sender is `Cluster`."""
+
+from django.dispatch import Signal
+
+# Inside the transaction of a change, so that a receiver's record of work to do commits with it.
+# Arguments: cluster_ids, revision (its number).
+policy_changing = Signal()
+
+# After that transaction has committed, with the same arguments.
+policy_saved = Signal()
+
+# After a new cluster has been committed. Arguments: cluster.
+cluster_added = Signal()
+
+# Inside the transaction that saves the cluster. Arguments: cluster, files (pairs of name and
+# bytes). A receiver refuses them with ValidationError, and then nothing is saved.
+dump_uploaded = Signal()
+
+# Outside any transaction. Arguments: cluster, before and after (engine policies). The receiver
+# returns `engine.preview.preview_json`, or None if the cluster has not been read yet.
+preview_asked = Signal()
+
+# Arguments: cluster, namespace, workload. The receiver returns the names of the queues in which
+# a workload of that name has jobs.
+workload_queues_asked = Signal()
