@@ -3,6 +3,7 @@
 import os
 
 from celery import Celery, signals
+from django.conf import settings
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "queuewarden.settings")
 
@@ -16,3 +17,16 @@ app.set_default()
 @signals.setup_logging.connect
 def keep_django_logging(**_: object) -> None:
     """Celery leaves logging alone once this signal has a receiver."""
+
+
+@signals.heartbeat_sent.connect
+def mark_worker_alive(**_: object) -> None:
+    """Health checks read this file's age."""
+    (settings.HOME / "worker-alive").touch()
+
+
+@signals.beat_init.connect
+def mark_beat_alive(**_: object) -> None:
+    signals.after_task_publish.connect(
+        lambda **_: (settings.HOME / "beat-alive").touch(), weak=False
+    )

@@ -12,7 +12,7 @@ from django.db.migrations.executor import MigrationExecutor
 ADMIN = "admin"
 
 
-def _is_migrated() -> bool:
+def is_migrated() -> bool:
     executor = MigrationExecutor(connection)
     return not executor.migration_plan(executor.loader.graph.leaf_nodes())
 
@@ -21,7 +21,7 @@ def prepare_database(*, with_admin: bool = True) -> None:
     # Two commands may meet a new home at the same moment.
     with (settings.HOME / "migrate.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not _is_migrated():
+        if not is_migrated():
             call_command("migrate", interactive=False, verbosity=0)
         if with_admin and not User.objects.exists():
             # No password yet: it is made when `serve` can show it.

@@ -15,6 +15,16 @@ def _uses_database(item):
     return "django_db_setup" in item.fixturenames or item.get_closest_marker("django_db")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--fail-on-skip", action="store_true", help="count a skipped test as failed")
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if session.config.getoption("fail_on_skip") and reporter and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
 def pytest_collection_modifyitems(config, items):
     """The run on PostgreSQL repeats only the tests that use Django's test database."""
     if _on_postgresql():

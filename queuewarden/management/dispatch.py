@@ -21,11 +21,14 @@ def run(argv: list[str]) -> int:
         django.setup()
         if command not in get_commands():
             return _fail(_unknown(command), status=2)
-        # A shared database is migrated by its operator, in one step of an upgrade.
-        if command in NEED_TABLES and connection.vendor == "sqlite":
-            from queuewarden.first_run import prepare_database
+        if command in NEED_TABLES and not {"-h", "--help"} & set(argv):
+            from queuewarden import first_run
 
-            prepare_database(with_admin=command != "createsuperuser")
+            if connection.vendor == "sqlite":
+                first_run.prepare_database(with_admin=command != "createsuperuser")
+            elif not first_run.is_migrated():
+                # A shared database is migrated by its operator, in one step of an upgrade.
+                return _fail("the database is not up to date. Run queuewarden migrate.", status=1)
         execute_from_command_line(["queuewarden", *argv])
     except ImproperlyConfigured as error:
         return _fail(str(error), status=2)

@@ -18,6 +18,7 @@ INSTALLED_APPS = [
     "clusters.enforcement",
     "clusters.writeback",
     "policies",
+    "policies.accounts",
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",

@@ -66,4 +66,4 @@ AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_DISABLE_ACCESS_LOG = True
-AXES_COOLOFF_MESSAGE = "Too many failed logins. Try again in 15 minutes."
+AXES_LOCKOUT_TEMPLATE = "dashboard/locked_out.html"

@@ -38,6 +38,8 @@ if environment.url("REDIS_URL", ("redis", "rediss")):
     _timeouts = {"socket_connect_timeout": 2, "socket_timeout": 5}
     CELERY_BROKER_URL = environment.text("REDIS_URL")
     CELERY_BROKER_TRANSPORT_OPTIONS = {**_timeouts, "max_retries": 0}
+    # A busy worker leaves tasks to the others.
+    CELERY_WORKER_PREFETCH_MULTIPLIER = 1
     CACHES = {
         "default": {
             "BACKEND": "django.core.cache.backends.redis.RedisCache",
@@ -56,6 +58,8 @@ else:
         "control_folder": str(HOME / "broker" / "control"),
         "polling_interval": 0.1,
     }
+    # No limit: on this transport, a worker that reaches one pauses for two seconds.
+    CELERY_WORKER_PREFETCH_MULTIPLIER = 0
     CACHES = {
         "default": {
             "BACKEND": "django.core.cache.backends.filebased.FileBasedCache",
@@ -75,5 +79,4 @@ CELERY_TASK_IGNORE_RESULT = True
 # What could not be sent is still due in the database, and the next dispatch finds it.
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_WORKER_CONCURRENCY = environment.positive_int("QUEUEWARDEN_WORKER_PROCESSES", 4)
-CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False

@@ -1,5 +1,0 @@
-import sys
-
-from queuewarden.cli import main
-
-sys.exit(main())
