@@ -30,7 +30,7 @@ class QueueAccount(ResultRow):
     parent = models.TextField(blank=True)
     verdicts = models.JSONField(default=dict)  # its jobs by leading verdict, hidden ones apart
     waiting = models.IntegerField(default=0)  # how many of them are held or wait
-    devices = models.JSONField(default=dict)  # its part of the inventory
+    devices = models.JSONField(default=dict)  # its part of the inventory, by kind
     sample_digest = models.CharField(max_length=32, blank=True)
     sampled_at = models.DateTimeField(null=True)
 
@@ -38,6 +38,7 @@ class QueueAccount(ResultRow):
 class PredictedEviction(ResultRow):
     """`key` is the pod's namespace/name."""
 
+    pod_uid = models.TextField(blank=True)
     job = models.TextField()
     queue = models.TextField()
     caused_by = models.TextField()

@@ -65,9 +65,9 @@ class ClusterState(models.Model):
     @property
     def interval_seconds(self) -> float | None:
         """The wait between two syncs that is in force; None for a dump."""
-        if self.cluster.is_dump:
+        if self.cluster.source == Cluster.Source.DUMP:
             return None
-        return max(float(self.cluster.sync_interval), REST_FACTOR * self.sync_seconds)
+        return max(float(self.cluster.sync_interval_seconds), REST_FACTOR * self.sync_seconds)
 
     @property
     def stale_cause(self) -> str:

@@ -1,0 +1,84 @@
+"""One worker, and one queued message, for each kind of work on a cluster.
+
+Leases save work but prove nothing: one can expire under a worker that is only slow. So whatever
+is stored under a lease is also checked against what is there.
+"""
+
+import logging
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from django.db import DatabaseError, connection
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from clusters.models import Lease
+
+logger = logging.getLogger(__name__)
+
+# How long the work of a killed worker, or a message that the broker lost, is waited for.
+TERM = timedelta(seconds=20)
+RENEWALS_PER_TERM = 4
+
+
+def _lease(cluster_id: int, purpose: str) -> QuerySet[Lease]:
+    lease, _ = Lease.objects.get_or_create(cluster_id=cluster_id, purpose=purpose)
+    return Lease.objects.filter(pk=lease.pk)
+
+
+def mark_queued(cluster_id: int, purpose: str) -> bool:
+    """True if the work is neither queued nor under way, so that the caller should send it."""
+    lease = _lease(cluster_id, purpose)
+    now = timezone.now()
+    free = lease.filter(held_until__lte=now, queued_until__lte=now)
+    return bool(free.update(queued_until=now + TERM))
+
+
+def unmark_queued(cluster_id: int, purpose: str) -> None:
+    _lease(cluster_id, purpose).update(queued_until=timezone.now())
+
+
+def postpone(cluster_id: int, purpose: str) -> None:
+    """Keep work that has failed from being sent again at once."""
+    _lease(cluster_id, purpose).update(queued_until=timezone.now() + TERM)
+
+
+def busy(purpose: str) -> set[int]:
+    """The clusters for which this work is queued or under way."""
+    now = timezone.now()
+    leases = Lease.objects.filter(purpose=purpose)
+    taken = leases.filter(held_until__gt=now) | leases.filter(queued_until__gt=now)
+    return set(taken.values_list("cluster_id", flat=True))
+
+
+@contextmanager
+def hold(cluster_id: int, purpose: str) -> Iterator[bool]:
+    """Yields False if another worker is at it. The lease is renewed until the block ends."""
+    lease = _lease(cluster_id, purpose)
+    holder, now = uuid.uuid4(), timezone.now()
+    if not lease.filter(held_until__lte=now).update(
+        holder=holder, held_until=now + TERM, queued_until=now
+    ):
+        yield False
+        return
+    ours = lease.filter(holder=holder)
+    ended = threading.Event()
+    threading.Thread(target=_renew, args=(ours, ended), daemon=True).start()
+    try:
+        yield True
+    finally:
+        ended.set()
+        ours.update(holder=None, held_until=timezone.now())
+
+
+def _renew(ours: QuerySet[Lease], ended: threading.Event) -> None:
+    while not ended.wait(TERM.total_seconds() / RENEWALS_PER_TERM):
+        try:
+            ours.update(held_until=timezone.now() + TERM)
+        except DatabaseError as error:
+            logger.warning("A lease was not renewed: %s", error)
+        finally:
+            connection.close()
