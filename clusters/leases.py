@@ -7,9 +7,9 @@ is stored under a lease is also checked against what is there.
 import logging
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import DatabaseError, connection
 from django.db.models import QuerySet
@@ -65,20 +65,29 @@ def hold(cluster_id: int, purpose: str) -> Iterator[bool]:
         yield False
         return
     ours = lease.filter(holder=holder)
-    ended = threading.Event()
-    threading.Thread(target=_renew, args=(ours, ended), daemon=True).start()
     try:
-        yield True
+        with renewing(lambda until: ours.update(held_until=until)):
+            yield True
     finally:
-        ended.set()
         ours.update(holder=None, held_until=timezone.now())
 
 
-def _renew(ours: QuerySet[Lease], ended: threading.Event) -> None:
-    while not ended.wait(TERM.total_seconds() / RENEWALS_PER_TERM):
-        try:
-            ours.update(held_until=timezone.now() + TERM)
-        except DatabaseError as error:
-            logger.warning("A lease was not renewed: %s", error)
-        finally:
-            connection.close()
+@contextmanager
+def renewing(extend: Callable[[datetime], object]) -> Iterator[None]:
+    """While the block runs, a thread keeps calling `extend` with the end of a fresh term."""
+    ended = threading.Event()
+
+    def renew() -> None:
+        while not ended.wait(TERM.total_seconds() / RENEWALS_PER_TERM):
+            try:
+                extend(timezone.now() + TERM)
+            except DatabaseError as error:
+                logger.warning("A lease was not renewed: %s", error)
+            finally:
+                connection.close()
+
+    threading.Thread(target=renew, daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()

@@ -19,8 +19,9 @@ class ClusterState(models.Model):
 
     cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True, related_name="state")
 
-    next_sync_at = models.DateTimeField(null=True)  # None for a dump
-    attempted_at = models.DateTimeField(null=True)  # the end of the last sync, good or failed
+    next_sync_at = models.DateTimeField(default=timezone.now)
+    next_prune_at = models.DateTimeField(default=timezone.now)
+    attempted_at = models.DateTimeField(null=True)  # the start of the last sync, good or failed
     sync_seconds = models.FloatField(default=0)
     sync_error = models.TextField(blank=True)
     failing_since = models.DateTimeField(null=True)
@@ -103,8 +104,8 @@ class StoredSnapshot(models.Model):
 
     cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True, related_name="+")
     payload = models.BinaryField()
-    # UIDs of the PodGroups that were admitted with no pod on a node: in the sync last evaluated,
-    # and in the one before it.
+    # UIDs of the PodGroups that were admitted with no pod on a node: in this sync, and of those,
+    # in the one before it too.
     idle = models.JSONField(default=list)
     idle_before = models.JSONField(default=list)
 

@@ -1,0 +1,57 @@
+"""What the engine says to a user's question about a stored snapshot. Nothing is written."""
+
+from typing import Any
+
+from engine.decide import decide
+from engine.report import eviction_json, finding_json, job_json
+from msgspec import structs
+
+import manifests
+from clusters.snapshots import Inputs, scheduler_settings
+from clusters.writeback.originals import with_originals
+from engine import preview as previews
+from engine.fixes import advice_json, advise
+from engine.policy import Policy
+
+
+class UnanswerableError(Exception):
+    """Its text is for the user."""
+
+
+def no_such_job(key: str) -> str:
+    return f"The cluster has no job {key}. It may have been deleted."
+
+
+def dry_run(inputs: Inputs, newcomers: manifests.Objects) -> dict[str, Any]:
+    trial = manifests.dry_run(inputs.objects(), newcomers, **scheduler_settings(inputs.cluster))
+    snapshot = structs.replace(trial.snapshot, idle_before=inputs.idle_before)
+    decisions = decide(snapshot, inputs.policy, inputs.observed_at, explain=trial.jobs)
+    jobs = []
+    for key in trial.jobs:
+        job = job_json(decisions.jobs[key])
+        job["evictions"] = [eviction_json(e) for e in decisions.evictions if e.caused_by == key]
+        if job["live"]:
+            live = decisions.live_evictions or ()
+            job["live"]["evictions"] = [eviction_json(e) for e in live if e.caused_by == key]
+        jobs.append(job)
+    return {
+        "jobs": jobs,
+        "findings": [finding_json(finding) for finding in trial.findings],
+        "summary": " ".join((job["live"] or job)["summary"] for job in jobs),
+    }
+
+
+def preview(inputs: Inputs, before: Policy | None, after: Policy) -> dict[str, Any]:
+    """With no `before`, the saved policy is compared."""
+    before = inputs.policy if before is None else with_originals(inputs.cluster, before)
+    after = with_originals(inputs.cluster, after)
+    return previews.preview_json(
+        previews.preview(inputs.snapshot(), before, after, inputs.observed_at)
+    )
+
+
+def fixes(inputs: Inputs, key: str) -> dict[str, Any]:
+    snapshot = inputs.snapshot()
+    if not any(group.key == key for group in snapshot.groups):
+        raise UnanswerableError(no_such_job(key))
+    return advice_json(advise(snapshot, inputs.policy, inputs.observed_at, key))

@@ -1,0 +1,62 @@
+"""Why a call to an API server failed, in words that an admin can act on."""
+
+from http import HTTPStatus
+
+import msgspec
+from urllib3 import exceptions
+
+MESSAGE_LIMIT = 1000
+
+
+class KubeError(Exception):
+    def __init__(
+        self,
+        cause: str,
+        *,
+        status: int = 0,
+        server_message: str = "",
+        retry_after_seconds: float = 0,
+    ) -> None:
+        super().__init__(cause)
+        self.status = status  # 0 if there was no answer
+        self.server_message = server_message
+        self.retry_after_seconds = retry_after_seconds
+
+
+class _Status(msgspec.Struct):
+    message: str = ""
+
+
+def refusal(status: int, body: bytes, retry_after_seconds: float) -> KubeError:
+    try:
+        message = msgspec.json.decode(body, type=_Status).message
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        message = ""  # A proxy's page, or the plain text of an unknown path.
+    message = " ".join(message.split())[:MESSAGE_LIMIT]
+    if status == HTTPStatus.UNAUTHORIZED:
+        cause = "The API server does not accept the credentials (401). They may have expired."
+    elif status == HTTPStatus.TOO_MANY_REQUESTS:
+        cause = "The API server is overloaded and keeps answering 429 Too Many Requests."
+    else:
+        cause = f"The API server answered {status}" + (f": {message}" if message else ".")
+    return KubeError(
+        cause, status=status, server_message=message, retry_after_seconds=retry_after_seconds
+    )
+
+
+def no_answer(host: str, error: Exception) -> KubeError:
+    server = f"The API server at {host}"
+    # The first two are kinds of urllib3's time-out as well.
+    if isinstance(error, exceptions.NameResolutionError):
+        return KubeError(f"{server} cannot be reached: its name does not resolve.")
+    if isinstance(error, exceptions.NewConnectionError):
+        if isinstance(error.__cause__, ConnectionRefusedError):
+            return KubeError(f"{server} refused the connection.")
+        return KubeError(f"{server} cannot be reached: {error.__cause__}.")
+    if isinstance(error, exceptions.ReadTimeoutError):
+        return KubeError(f"{server} timed out: it did not answer in time.")
+    if isinstance(error, exceptions.TimeoutError):
+        return KubeError(f"{server} timed out: it did not accept the connection in time.")
+    if isinstance(error, exceptions.ProtocolError):
+        return KubeError(f"{server} closed the connection before it had answered in full.")
+    return KubeError(f"{server} cannot be reached: {' '.join(str(error).split())}")

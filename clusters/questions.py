@@ -1,0 +1,141 @@
+"""Dry runs, previews and fixes: asked in a request, answered by a worker, kept as a row."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+import msgspec
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from clusters import answers, leases, schedule
+from clusters.evaluation import UNEXPECTED
+from clusters.models import ClusterState, Job, Task
+from clusters.results.rows import storable
+from clusters.snapshots import Inputs, load_inputs
+from engine.policy import Policy
+from manifests import InputError, decode_objects, encode_objects, read_manifests
+from policies.models import Cluster
+
+# Work that keeps killing its worker, as by running out of memory, must not be tried for ever.
+MOST_ATTEMPTS = 3
+
+
+class _Sides(msgspec.Struct):
+    after: Policy
+    before: Policy | None
+
+
+def start_dry_run(cluster: Cluster, user: User, files: Iterable[tuple[str, bytes]]) -> Task:
+    try:
+        # Only what the engine reads is kept: a manifest's environment may hold secrets.
+        payload = encode_objects(read_manifests(files))
+    except InputError as error:
+        raise ValidationError(str(error)) from None
+    return _start(Task(cluster=cluster, owner=user, kind=Task.Kind.DRY_RUN, payload=payload))
+
+
+def start_preview(
+    cluster: Cluster, user: User, after: Policy, before: Policy | None = None
+) -> Task:
+    payload = msgspec.json.encode(_Sides(after, before), enc_hook=str)
+    return _start(Task(cluster=cluster, owner=user, kind=Task.Kind.PREVIEW, payload=payload))
+
+
+def start_fixes(cluster: Cluster, user: User, job_key: str) -> Task:
+    if not Job.objects.filter(cluster=cluster, key=job_key).exists():
+        raise ValidationError(answers.no_such_job(job_key))
+    if kept := _kept(cluster.pk, job_key).first():
+        if kept.owner_id != user.pk:  # A task is shown to its owner alone, so this one gets a copy.
+            kept.pk, kept.owner = Task().pk, user
+            kept.save(force_insert=True)
+        return kept
+    under_way = Task.objects.filter(cluster=cluster, job=job_key, owner=user, finished_at=None)
+    return under_way.first() or _start(
+        Task(cluster=cluster, owner=user, kind=Task.Kind.FIXES, job=job_key)
+    )
+
+
+def kept_fixes(cluster: Cluster, job_key: str) -> dict[str, Any] | None:
+    """A job's fixes, if they were worked out for the present snapshot and policy."""
+    return _kept(cluster.pk, job_key).values_list("result", flat=True).first()
+
+
+def _kept(cluster_id: int, job_key: str) -> QuerySet[Task]:
+    return Task.objects.filter(
+        cluster=cluster_id,
+        job=job_key,
+        kind=Task.Kind.FIXES,
+        status=Task.Status.DONE,
+        snapshot_digest=F("cluster__state__snapshot_digest"),
+        policy_serial=F("cluster__state__policy_serial"),
+    )
+
+
+def preview_now(
+    cluster: Cluster, after: Policy, before: Policy | None = None
+) -> dict[str, Any] | None:
+    """In the caller's process, for a save that must know its harm. None if there is no data."""
+    inputs = load_inputs(cluster.pk)
+    return answers.preview(inputs, before, after) if inputs else None
+
+
+def _start(task: Task) -> Task:
+    if not ClusterState.objects.filter(cluster=task.cluster).exclude(snapshot_at=None).exists():
+        raise ValidationError(f"Cluster {task.cluster.name} has not been read yet.")
+    task.save(force_insert=True)
+    transaction.on_commit(partial(schedule.send_task_row, str(task.pk)))
+    return task
+
+
+def answer(task_id: UUID | str) -> None:
+    """Does nothing if another worker has the task or had it, so it is safe to deliver twice."""
+    row = Task.objects.filter(pk=task_id)
+    if not row.filter(status=Task.Status.PENDING).update(
+        status=Task.Status.RUNNING,
+        attempts=F("attempts") + 1,
+        resend_at=timezone.now() + leases.TERM,
+    ):
+        return
+    task, unfinished = row.get(), row.filter(finished_at=None)
+
+    def finish(status: Task.Status, **fields: Any) -> None:
+        now = timezone.now()
+        unfinished.update(status=status, finished_at=now, resend_at=None, payload=b"", **fields)
+
+    if task.attempts > MOST_ATTEMPTS:
+        finish(Task.Status.FAILED, error="Its worker stopped each time. It may lack memory.")
+        return
+    try:
+        with leases.renewing(lambda until: unfinished.update(resend_at=until)):
+            inputs = load_inputs(task.cluster_id)
+            assert inputs, "a task is only started on a cluster that has been read"
+            result = _result(task, inputs)
+    except (InputError, answers.UnanswerableError) as error:
+        finish(Task.Status.FAILED, error=storable(str(error)))
+    except Exception as error:
+        finish(Task.Status.FAILED, error=UNEXPECTED.format(work="task", error=type(error).__name__))
+        raise
+    else:
+        finish(
+            Task.Status.DONE,
+            result=storable(result),
+            observed_at=inputs.observed_at,
+            snapshot_digest=inputs.snapshot_digest,
+            policy_serial=inputs.policy_serial,
+        )
+
+
+def _result(task: Task, inputs: Inputs) -> dict[str, Any]:
+    payload = bytes(task.payload)
+    if task.kind == Task.Kind.DRY_RUN:
+        return answers.dry_run(inputs, decode_objects(payload))
+    if task.kind == Task.Kind.PREVIEW:
+        sides = msgspec.json.decode(payload, type=_Sides, dec_hook=lambda _, text: Fraction(text))
+        return answers.preview(inputs, sides.before, sides.after)
+    return answers.fixes(inputs, task.job)

@@ -1,0 +1,72 @@
+"""What this package does when policy changes, and its answers to the admin's questions.
+
+Every command imports this module, so the engine is imported only where it is needed.
+"""
+
+from datetime import timedelta
+from typing import Any
+
+from django.db.models.signals import post_save, pre_save
+from django.dispatch import receiver
+from django.utils import timezone
+
+from clusters import schedule
+from clusters.models import ClusterState, Job
+from engine.policy import Policy
+from policies import signals
+from policies.models import Cluster
+
+
+@receiver(post_save, sender=Cluster)
+def create_state(instance: Cluster, created: bool, raw: bool, **_: object) -> None:
+    if created and not raw:  # A backup that is being loaded brings its own.
+        ClusterState.objects.create(cluster=instance)
+
+
+@receiver(pre_save, sender=Cluster)
+def follow_settings(instance: Cluster, raw: bool, **_: object) -> None:
+    before = Cluster.objects.filter(pk=instance.pk).first()
+    if before is None or raw:
+        return
+    state = ClusterState.objects.filter(cluster=instance)
+    if (before.source, before.context) != (instance.source, instance.context):
+        state.update(next_sync_at=timezone.now(), sync_error="", failing_since=None)
+    elif before.sync_interval_seconds != instance.sync_interval_seconds:
+        soon = timezone.now() + timedelta(seconds=instance.sync_interval_seconds)
+        state.filter(next_sync_at__gt=soon).update(next_sync_at=soon)
+
+
+@receiver(signals.cluster_added)
+def sync_at_once(cluster: Cluster, **_: object) -> None:
+    if cluster.source != Cluster.Source.DUMP:
+        schedule.send(schedule.SYNC, cluster.pk)
+
+
+@receiver(signals.policy_changing)
+def mark_for_evaluation(cluster_ids: list[int], **_: object) -> None:
+    schedule.mark_for_evaluation(cluster_ids)
+
+
+@receiver(signals.policy_saved)
+def evaluate_at_once(cluster_ids: list[int], **_: object) -> None:
+    schedule.send_evaluations(cluster_ids)
+
+
+@receiver(signals.dump_uploaded)
+def store_dump(cluster: Cluster, files: list[tuple[str, bytes]], **_: object) -> None:
+    from clusters.registry import replace_dump
+
+    replace_dump(cluster, files)
+
+
+@receiver(signals.preview_asked)
+def preview(cluster: Cluster, before: Policy, after: Policy, **_: object) -> dict[str, Any] | None:
+    from clusters.questions import preview_now
+
+    return preview_now(cluster, after, before)
+
+
+@receiver(signals.workload_queues_asked)
+def workload_queues(cluster: Cluster, namespace: str, workload: str, **_: object) -> set[str]:
+    jobs = Job.objects.filter(cluster=cluster, namespace=namespace, name=workload)
+    return set(jobs.values_list("queue", flat=True))

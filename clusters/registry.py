@@ -1,0 +1,95 @@
+"""Add a cluster or replace its dump. The command, the API and the pages all come through here."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
+
+from clusters import schedule
+from clusters.kube import credentials
+from clusters.kube.errors import KubeError
+from clusters.models import ClusterState
+from clusters.snapshots import Reading, store_reading
+from manifests import InputError, load
+from policies import edits
+from policies.models import Cluster
+
+Files = Iterable[tuple[str, bytes]]
+
+
+def add_cluster(
+    name: str,
+    *,
+    context: str = "",
+    dump: Files | None = None,
+    author: User | str = "command line",
+    **fields: Any,
+) -> Cluster:
+    """Raises ValidationError, keyed by field, and then nothing is saved."""
+    cluster = Cluster(name=name, context=context, **fields)
+    if dump is not None:
+        if context:
+            raise ValidationError({"dump": "Give a context or a dump, not both."})
+        cluster.source = Cluster.Source.DUMP
+    cluster.full_clean()  # Before a long dump is read.
+    if cluster.source == Cluster.Source.DUMP and dump is None:
+        raise ValidationError({"dump": "Give the file that kubectl wrote."})
+    if cluster.source == Cluster.Source.CONTEXT:
+        _choose_context(cluster)
+    reading = None if dump is None else _read_dump(cluster, dump)
+    with transaction.atomic():
+        edits.save(cluster, author=author)
+        if reading:
+            _store_dump(reading)
+    return cluster
+
+
+def _choose_context(cluster: Cluster) -> None:
+    """The current context is pinned, or `kubectl config use-context` would swap the cluster."""
+    try:
+        names, current = credentials.contexts()
+    except KubeError as error:
+        raise ValidationError({"context": str(error)}) from None
+    if not cluster.context and not current and credentials.in_a_pod():
+        cluster.source = Cluster.Source.IN_CLUSTER
+        return
+    cluster.context = cluster.context or current
+    if not names:
+        problem = "No kubeconfig with a context was found. Set KUBECONFIG, or give a dump."
+    elif not cluster.context:
+        problem = f"The kubeconfig has no current context. Name one of: {', '.join(names)}."
+    elif cluster.context not in names:
+        problem = f"The kubeconfig has no context {cluster.context!r}. It has: {', '.join(names)}."
+    else:
+        return
+    raise ValidationError({"context": problem})
+
+
+def replace_dump(cluster: Cluster, files: Files) -> None:
+    """Raises ValidationError, and then the earlier dump stays."""
+    if cluster.source != Cluster.Source.DUMP:
+        raise ValidationError({"dump": f"Cluster {cluster.name} is read live, not from a dump."})
+    _store_dump(_read_dump(cluster, files))
+
+
+def _read_dump(cluster: Cluster, files: Files) -> Reading:
+    try:
+        return Reading.of(cluster, load(files), timezone.now())
+    except InputError as error:
+        raise ValidationError({"dump": str(error)}) from None
+
+
+def _store_dump(reading: Reading) -> None:
+    store_reading(reading)
+    transaction.on_commit(partial(schedule.send_evaluations, [reading.cluster.pk]))
+
+
+def sync_now(cluster: Cluster) -> None:
+    if cluster.source == Cluster.Source.DUMP:
+        raise ValidationError({"dump": f"Cluster {cluster.name} is a dump. Upload a newer one."})
+    ClusterState.objects.filter(cluster=cluster).update(next_sync_at=timezone.now())
+    transaction.on_commit(partial(schedule.send, schedule.SYNC, cluster.pk))

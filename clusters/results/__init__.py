@@ -1,0 +1,1 @@
+"""Turning an evaluation into rows, and storing those that changed."""

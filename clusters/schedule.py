@@ -1,0 +1,108 @@
+"""What work is due, and sending it to the workers.
+
+The database says what is due; a message only hurries it. So a message that is lost, late or
+doubled does no harm, and nothing has to be remembered while the broker is down.
+"""
+
+import logging
+from collections.abc import Iterable
+from functools import partial
+
+from celery import current_app
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+from kombu.exceptions import OperationalError
+
+from clusters import leases
+from clusters.models import ClusterState, Task
+from policies.models import Cluster
+
+logger = logging.getLogger(__name__)
+
+# Each is the name of a Celery task and the purpose of its lease.
+SYNC = "sync"
+EVALUATE = "evaluate"
+PRUNE = "prune"
+
+
+def due_for_sync() -> QuerySet[ClusterState]:
+    live = ClusterState.objects.exclude(cluster__source=Cluster.Source.DUMP)
+    return live.filter(next_sync_at__lte=timezone.now())
+
+
+def due_for_evaluation() -> QuerySet[ClusterState]:
+    return ClusterState.objects.filter(
+        Q(observed_at=None)
+        | Q(observed_at__lt=F("snapshot_at"))
+        | Q(evaluated_serial__lt=F("policy_serial")),
+        snapshot_at__isnull=False,
+    )
+
+
+def dispatch() -> None:
+    _send_each(EVALUATE, due_for_evaluation())
+    for task_id in Task.objects.filter(resend_at__lte=timezone.now()).values_list("pk", flat=True):
+        send_task_row(str(task_id))
+    due = due_for_sync().order_by("next_sync_at")
+    _send_each(SYNC, due.filter(failing_since=None))
+    # A cluster that hangs holds a worker until it times out, so those that failed last time take
+    # turns, and however many there are, the other workers stay free.
+    failing = ClusterState.objects.exclude(failing_since=None)
+    if not failing.filter(pk__in=leases.busy(SYNC)).exists():
+        _send_each(SYNC, due.exclude(failing_since=None)[:1])
+    _send_each(PRUNE, ClusterState.objects.filter(next_prune_at__lte=timezone.now()))
+
+
+def _send_each(work: str, states: QuerySet[ClusterState]) -> None:
+    if cluster_ids := list(states.values_list("pk", flat=True)):
+        busy = leases.busy(work)
+        for cluster_id in cluster_ids:
+            if cluster_id not in busy:
+                send(work, cluster_id)
+
+
+def send(work: str, cluster_id: int) -> bool:
+    """Sends nothing if the work is queued or under way. False if the broker is down."""
+    if leases.mark_queued(cluster_id, work) and not _publish(work, cluster_id):
+        leases.unmark_queued(cluster_id, work)
+        return False
+    return True
+
+
+def send_task_row(task_id: str) -> None:
+    now = timezone.now()
+    task = Task.objects.filter(pk=task_id)
+    due = task.filter(resend_at__lte=now)
+    # A task that is due while running has lost its worker.
+    if due.update(resend_at=now + leases.TERM, status=Task.Status.PENDING):
+        if not _publish("answer", task_id):
+            task.update(resend_at=now)
+
+
+def _publish(task: str, argument: int | str) -> bool:
+    # By name, since the tasks call this module.
+    try:
+        current_app.signature(f"clusters.tasks.{task}", (argument,)).delay()
+    except OperationalError as error:
+        logger.warning("The broker cannot be reached, so the work waits for it: %s", error)
+        return False
+    return True
+
+
+def mark_for_evaluation(cluster_ids: Iterable[int]) -> None:
+    states = ClusterState.objects.filter(pk__in=list(cluster_ids))
+    states.update(policy_serial=F("policy_serial") + 1)
+
+
+def send_evaluations(cluster_ids: Iterable[int]) -> None:
+    due = due_for_evaluation().filter(pk__in=list(cluster_ids))
+    for cluster_id in due.values_list("pk", flat=True):
+        if not send(EVALUATE, cluster_id):
+            return  # Each further try would keep the user waiting for another time-out.
+
+
+def request_evaluation(cluster_id: int) -> None:
+    """Evaluate the stored snapshot again, once the caller's transaction has committed."""
+    mark_for_evaluation([cluster_id])
+    transaction.on_commit(partial(send_evaluations, [cluster_id]))

@@ -1,0 +1,136 @@
+"""The one stored snapshot of each cluster, and the inputs of an evaluation."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db import transaction
+from msgspec import structs
+
+from clusters.models import ClusterState, StoredSnapshot
+from clusters.reading import consistent
+from clusters.writeback.originals import with_originals
+from engine.policy import Policy
+from engine.snapshot import Snapshot
+from manifests import Objects, build_snapshot, decode_objects, encode_objects
+from policies.models import Cluster
+from policies.reading import current_policy
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.blake2b(data, digest_size=16).hexdigest()
+
+
+def scheduler_settings(cluster: Cluster) -> dict[str, str | None]:
+    """What the admin has set in place of what is detected."""
+    return {
+        "version": cluster.volcano_version or None,
+        "conf": cluster.scheduler_conf or None,
+        "scheduler_name": cluster.scheduler_name or None,
+    }
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A cluster's objects, as just read or uploaded."""
+
+    cluster: Cluster  # with the settings under which `snapshot` was built
+    observed_at: datetime
+    payload: bytes
+    snapshot: Snapshot
+
+    @classmethod
+    def of(cls, cluster: Cluster, objects: Objects, observed_at: datetime) -> "Reading":
+        snapshot = build_snapshot(objects, **scheduler_settings(cluster))
+        return cls(cluster, observed_at, encode_objects(objects), snapshot)
+
+
+def store_reading(reading: Reading) -> bool:
+    """False if a newer one is stored: a slow sync would bring back jobs that have ended."""
+    cluster = reading.cluster
+    live = cluster.source != Cluster.Source.DUMP
+    idle = _idle_groups(reading.snapshot) if live else []
+    with transaction.atomic():
+        state = ClusterState.objects.select_for_update().filter(cluster=cluster).first()
+        if state is None or (state.snapshot_at and state.snapshot_at >= reading.observed_at):
+            return False
+        stored = StoredSnapshot.objects.filter(cluster=cluster)
+        before = stored.values_list("idle", flat=True).first() or []
+        idle_before = sorted(set(before).intersection(idle))
+        digest = digest_of(reading.payload + " ".join(idle_before).encode())
+        if digest != state.snapshot_digest:
+            StoredSnapshot(
+                cluster=cluster, payload=reading.payload, idle=idle, idle_before=idle_before
+            ).save()
+        state.snapshot_at, state.snapshot_digest = reading.observed_at, digest
+        state.save(update_fields=["snapshot_at", "snapshot_digest"])
+    return True
+
+
+def _idle_groups(snapshot: Snapshot) -> list[str]:
+    placed = {(pod.namespace, pod.group) for pod in snapshot.pods if pod.holds_room}
+    return sorted(
+        group.uid
+        for group in snapshot.groups
+        if group.phase not in ("", "Pending", "Completed")
+        and (group.namespace, group.name) not in placed
+    )
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A cluster's snapshot and policy as they stood together at one moment."""
+
+    cluster: Cluster
+    observed_at: datetime  # also the engine's "now", so that old data proves no long wait
+    snapshot_digest: str
+    policy_serial: int
+    policy: Policy
+    revision: int
+    idle_before: frozenset[str]
+    source: Snapshot | bytes  # built already, or as stored
+
+    def objects(self) -> Objects:
+        assert isinstance(self.source, bytes)
+        return decode_objects(self.source)
+
+    def snapshot(self) -> Snapshot:
+        built = self.source
+        if not isinstance(built, Snapshot):
+            built = build_snapshot(self.objects(), **scheduler_settings(self.cluster))
+        return structs.replace(built, idle_before=self.idle_before)
+
+
+def load_inputs(cluster_id: int, in_hand: Reading | None = None) -> Inputs | None:
+    """None if the cluster has not been read. A reading in hand spares decoding it again."""
+    with consistent():
+        state = ClusterState.objects.select_related("cluster").filter(pk=cluster_id).first()
+        if state is None or state.snapshot_at is None:
+            return None
+        cluster = state.cluster
+        stored = StoredSnapshot.objects.defer("payload", "idle").get(cluster=cluster)
+        source: Snapshot | bytes
+        if (
+            in_hand
+            and in_hand.observed_at == state.snapshot_at
+            and scheduler_settings(in_hand.cluster) == scheduler_settings(cluster)
+        ):
+            source = in_hand.snapshot
+        else:
+            source = bytes(stored.payload)
+        policy, revision = current_policy(cluster)
+        return Inputs(
+            cluster=cluster,
+            observed_at=state.snapshot_at,
+            snapshot_digest=state.snapshot_digest,
+            policy_serial=state.policy_serial,
+            policy=with_originals(cluster, policy),
+            revision=revision,
+            idle_before=frozenset(stored.idle_before),
+            source=source,
+        )
+
+
+def load_snapshot(cluster: Cluster) -> Snapshot | None:
+    inputs = load_inputs(cluster.pk)
+    return inputs.snapshot() if inputs else None

@@ -1,0 +1,92 @@
+"""One sync of a live cluster: read it, store the snapshot, evaluate, and set the next one."""
+
+import logging
+import time
+from datetime import datetime, timedelta
+
+from celery.exceptions import SoftTimeLimitExceeded
+from django.db.models import Q
+from django.utils import timezone
+
+from clusters import leases, schedule
+from clusters.evaluation import UNEXPECTED, evaluate_cluster
+from clusters.kube.client import connect
+from clusters.kube.errors import KubeError
+from clusters.kube.listing import read_cluster
+from clusters.models import ClusterState
+from clusters.results.rows import storable
+from clusters.snapshots import Reading, store_reading
+from policies.models import Cluster
+
+logger = logging.getLogger(__name__)
+
+TIME_LIMIT_SECONDS = 900
+
+
+def sync_cluster(cluster_id: int) -> None:
+    """Does nothing unless a sync is due, so it is safe to deliver twice."""
+    due = schedule.due_for_sync().filter(pk=cluster_id).select_related("cluster")
+    if not ClusterState.objects.filter(pk=cluster_id).exists():
+        return
+    with leases.hold(cluster_id, schedule.SYNC) as held:
+        if held and (state := due.first()):
+            _sync(state.cluster)
+
+
+def _sync(cluster: Cluster) -> None:
+    started_at, started = timezone.now(), time.monotonic()
+
+    def record(error: str = "", retry_after_seconds: float = 0) -> None:
+        _record(cluster, started_at, time.monotonic() - started, error, retry_after_seconds)
+
+    try:
+        reading = _read(cluster, started_at)
+    except KubeError as error:
+        record(str(error), error.retry_after_seconds)
+        return
+    except SoftTimeLimitExceeded:
+        record(f"The sync timed out: it had not ended after {TIME_LIMIT_SECONDS // 60} minutes.")
+        return
+    except Exception as error:
+        record(UNEXPECTED.format(work="sync", error=type(error).__name__))
+        raise
+    try:
+        if store_reading(reading):
+            evaluate_cluster(cluster.pk, reading)
+    finally:
+        record()
+
+
+def _read(cluster: Cluster, started_at: datetime) -> Reading:
+    with connect(cluster) as client:
+        objects = read_cluster(client, needs_conf=not cluster.scheduler_conf)
+    return Reading.of(cluster, objects, started_at)
+
+
+def _record(
+    cluster: Cluster, started_at: datetime, seconds: float, error: str, retry_after_seconds: float
+) -> None:
+    # A sync that began later and has ended knows better.
+    ours = ClusterState.objects.filter(
+        Q(attempted_at=None) | Q(attempted_at__lte=started_at), cluster=cluster
+    ).exclude(cluster__source=Cluster.Source.DUMP)
+    state = ours.select_related("cluster").first()
+    if state is None:
+        return
+    state.sync_seconds = seconds
+    wait = max(state.interval_seconds or 0, retry_after_seconds)
+    now = timezone.now()
+    # If another sync was asked for while this one ran, it stays due.
+    asked_meanwhile = state.next_sync_at > started_at
+    ours.update(
+        attempted_at=started_at,
+        sync_seconds=seconds,
+        sync_error=storable(error),
+        failing_since=(state.failing_since or now) if error else None,
+        next_sync_at=state.next_sync_at if asked_meanwhile else now + timedelta(seconds=wait),
+    )
+    if error and error != state.sync_error:
+        logger.warning("The sync failed. %s", error, extra={"cluster": cluster.name})
+    elif not error:
+        level = logging.INFO if state.sync_error or not state.attempted_at else logging.DEBUG
+        logger.log(level, "Synced in %.2f s.", seconds, extra={"cluster": cluster.name})
