@@ -1,0 +1,1 @@
+"""Writes policy to a cluster. Pages and API use `service`."""

@@ -1,0 +1,50 @@
+"""Where apply joins a cluster's evaluations."""
+
+from datetime import datetime
+
+from django.dispatch import receiver
+
+from clusters import signals
+from clusters.writeback import service
+from clusters.writeback.contents import Contents, holders_in, remember
+from clusters.writeback.fields import QUEUE
+from clusters.writeback.tasks import request_apply
+from engine.evaluation import Evaluation
+from engine.results import Finding
+from engine.snapshot import Snapshot
+from policies.models import Cluster
+
+
+@receiver(signals.stored)
+def follow_result(
+    cluster: Cluster, snapshot: Snapshot, evaluation: Evaluation, observed_at: datetime, **_: object
+) -> None:
+    contents = Contents(snapshot.queues, snapshot.descriptors)
+    remember(cluster, contents, observed_at, holders_in(snapshot, evaluation))
+    if cluster.mode == Cluster.Mode.APPLY:
+        request_apply(cluster)
+
+
+@receiver(signals.finding)
+def report_trouble(cluster: Cluster, **_: object) -> list[Finding]:
+    findings = [
+        Finding(
+            code="apply-failing",
+            severity="error",
+            message=f"Policy is not fully written to the cluster. {failure}",
+            remedy="Remove the cause, or change the policy. Each sync tries again.",
+        )
+        for failure in service.failures(cluster)
+    ]
+    findings += (
+        Finding(
+            code="policy-drift",
+            message=f"Someone changed {row}: it is {row.found or 'absent'}, "
+            f"and policy has {row.wanted or 'none'}.",
+            remedy="Adopt the cluster's value or restore the policy's.",
+            queues=(row.name,) if row.kind == QUEUE else (),
+            evidence={"field": row.field, "wanted": row.wanted, "found": row.found},
+        )
+        for row in service.drifted(cluster)
+    )
+    return findings
