@@ -1,0 +1,29 @@
+"""Kubernetes objects and policy files as engine values."""
+
+from manifests.documents import MAX_BYTES
+from manifests.dryrun import DryRun, dry_run
+from manifests.errors import InputError
+from manifests.files import load, read_manifests
+from manifests.kinds import KINDS, Kind
+from manifests.objects import Objects
+from manifests.scheduler import conf_location
+from manifests.scheduler_pod import redact
+from manifests.snapshot import build_snapshot
+from manifests.stored import decode_objects, encode_objects
+
+__all__ = [
+    "KINDS",
+    "MAX_BYTES",
+    "DryRun",
+    "InputError",
+    "Kind",
+    "Objects",
+    "build_snapshot",
+    "conf_location",
+    "decode_objects",
+    "dry_run",
+    "encode_objects",
+    "load",
+    "read_manifests",
+    "redact",
+]

@@ -1,0 +1,136 @@
+"""Nodes, queues and the scheduler's lesser objects as engine values."""
+
+from fractions import Fraction
+
+from engine.quantity import parse_quantity
+from engine.selectors import Taint
+from engine.snapshot import Budget, Claim, Node, PriorityClass, Queue, Quota, StorageClass, Volume
+from manifests import values
+from manifests.objects import Objects
+from manifests.schema import cluster
+from manifests.schema.common import Quantities
+
+
+def nodes(objects: Objects) -> tuple[Node, ...]:
+    known: dict[tuple[tuple[str, str], ...], dict[str, Fraction]] = {}
+
+    def shared(quantities: Quantities) -> dict[str, Fraction]:
+        key = tuple(quantities.items())
+        if key not in known:
+            known[key] = values.amounts(quantities)
+        return known[key]
+
+    return tuple(
+        Node(
+            name=item.metadata.name,
+            # The API server fills in either from the other.
+            allocatable=shared(item.status.allocatable or item.status.capacity),
+            capacity=shared(item.status.capacity or item.status.allocatable),
+            labels=item.metadata.labels,
+            annotations=item.metadata.annotations,
+            taints=tuple(Taint(t.key, t.value, t.effect) for t in item.spec.taints),
+            cordoned=item.spec.unschedulable,
+            ready=all(
+                c.status.lower() == "true" for c in item.status.conditions if c.type == "Ready"
+            ),
+            images=frozenset(name for image in item.status.images for name in image.names),
+        )
+        for item in objects.of(cluster.NodeObject)
+    )
+
+
+def queues(objects: Objects, default_queue: str, untimed: float) -> tuple[Queue, ...]:
+    found = {item.metadata.name: _queue(item, untimed) for item in objects.of(cluster.QueueObject)}
+    # The scheduler creates these two when it starts.
+    found.setdefault("root", Queue("root", reclaimable=False))
+    found.setdefault(default_queue, Queue(default_queue, parent="root"))
+    return tuple(found.values())
+
+
+def _queue(item: cluster.QueueObject, untimed: float) -> Queue:
+    metadata, spec, status = item.metadata, item.spec, item.status
+    parent, state = spec.parent, status.state
+    path, weights = metadata.annotations.hierarchy, metadata.annotations.hierarchy_weights
+    if not metadata.uid:  # as Volcano's webhook and controller fill in a new queue
+        parent = parent or ("" if metadata.name == "root" else "root")
+        state = state or "Open"
+        if path and weights and not path.startswith("root"):
+            path, weights = f"root/{path}", f"1/{weights}"
+    return Queue(
+        name=metadata.name,
+        created=values.seconds(metadata.creation_timestamp, untimed),
+        weight=spec.weight or 1,
+        priority=spec.priority,
+        parent=parent,
+        reclaimable=spec.reclaimable,
+        capability=values.amounts(spec.capability),
+        deserved=values.amounts(spec.deserved),
+        guarantee=values.amounts(spec.guarantee.resource),
+        state=state,
+        allocated_pods=int(parse_quantity(status.allocated.get("pods", "0"))),
+        hierarchy=path,
+        hierarchy_weights=weights,
+        has_affinity=spec.affinity is not None,
+    )
+
+
+def priority_classes(objects: Objects) -> tuple[PriorityClass, ...]:
+    return tuple(
+        PriorityClass(
+            item.metadata.name, item.value, item.global_default, item.preemption_policy == "Never"
+        )
+        for item in objects.of(cluster.PriorityClassObject)
+    )
+
+
+def quotas(objects: Objects) -> tuple[Quota, ...]:
+    return tuple(
+        Quota(
+            item.metadata.namespace,
+            item.metadata.name,
+            # The quota controller would copy a manifest's limits to its status.
+            values.amounts(item.status.hard or ({} if item.metadata.uid else item.spec.hard)),
+            values.amounts(item.status.used),
+        )
+        for item in objects.of(cluster.QuotaObject)
+    )
+
+
+def budgets(objects: Objects) -> tuple[Budget, ...]:
+    return tuple(
+        Budget(
+            item.metadata.namespace,
+            item.metadata.name,
+            values.selector(item.spec.selector),
+            item.status.disruptions_allowed,
+            frozenset(item.status.disrupted_pods),
+        )
+        for item in objects.of(cluster.BudgetObject)
+    )
+
+
+def claims(objects: Objects) -> tuple[Claim, ...]:
+    return tuple(
+        Claim(
+            item.metadata.namespace,
+            item.metadata.name,
+            item.spec.volume_name,
+            item.spec.storage_class_name,
+            item.metadata.deletion_timestamp is not None,
+        )
+        for item in objects.of(cluster.ClaimObject)
+    )
+
+
+def volumes(objects: Objects) -> tuple[Volume, ...]:
+    return tuple(
+        Volume(item.metadata.name, values.node_terms(item.spec.node_affinity.required))
+        for item in objects.of(cluster.VolumeObject)
+    )
+
+
+def storage_classes(objects: Objects) -> tuple[StorageClass, ...]:
+    return tuple(
+        StorageClass(item.metadata.name, item.volume_binding_mode == "WaitForFirstConsumer")
+        for item in objects.of(cluster.StorageClassObject)
+    )

@@ -1,0 +1,174 @@
+"""RayClusters and RayJobs, as KubeRay's operator runs them under Volcano."""
+
+from fractions import Fraction
+from typing import Any, Literal
+
+import msgspec
+from msgspec import structs
+
+from engine.snapshot import PodGroup
+from engine.workloads import RayContainer, RayGroup, Workload
+from manifests import values
+from manifests.controllers.admission import Admission, with_requests
+from manifests.controllers.plan import Plan, new_group, new_workload, pod_template, total
+from manifests.schema.common import Metadata, Quantity
+from manifests.schema.pods import Requirements, Template
+from manifests.schema.workloads import (
+    RayClusterObject,
+    RayClusterSpec,
+    RayContainerSpec,
+    RayGroupSpec,
+    RayJobObject,
+    RayJobSpec,
+)
+
+_QUEUE_LABEL = "volcano.sh/queue-name"
+_PRIORITY_LABEL = "ray.io/priority-class-name"
+_HEAD = "headgroup"
+_SUBMITTER = Requirements({"cpu": Quantity("500m"), "memory": Quantity("200Mi")})
+_AUTOSCALER = Requirements({"cpu": Quantity("500m"), "memory": Quantity("512Mi")})
+_JOB_STATES: dict[str, Literal["suspended", "finished"]] = {
+    "Complete": "finished",
+    "Failed": "finished",
+    "ValidationFailed": "finished",
+    "Suspended": "suspended",
+}
+_OPERATOR_NOTE = (
+    "It was evaluated as if its schedulerName were Volcano's, which KubeRay's operator sets when "
+    "it runs with --batch-scheduler=volcano."
+)
+
+
+def ray_cluster(item: RayClusterObject, admission: Admission) -> Plan:
+    workload = new_workload("RayCluster", item)
+    workload = structs.replace(workload, state="suspended" if item.spec.suspend else "active")
+    return _plan(workload, item.metadata, item.spec, None, admission)
+
+
+def ray_job(item: RayJobObject, running: RayClusterSpec | None, admission: Admission) -> Plan:
+    """`running` is the job's own cluster, whose size the autoscaler may have changed."""
+    state = _JOB_STATES.get(
+        item.status.job_deployment_status, "suspended" if item.spec.suspend else "active"
+    )
+    workload = structs.replace(new_workload("RayJob", item), state=state)
+    cluster = running or item.spec.ray_cluster_spec
+    if cluster is None:
+        return Plan(workload, obstacle="has no rayClusterSpec, and KubeRay makes no PodGroup then")
+    return _plan(workload, item.metadata, cluster, item.spec, admission)
+
+
+def _plan(
+    workload: Workload,
+    metadata: Metadata,
+    cluster: RayClusterSpec,
+    job: RayJobSpec | None,
+    admission: Admission,
+) -> Plan:
+    name = f"ray-{workload.name}-pg"
+    inherited = {k: v for k, v in metadata.labels.items() if k in (_QUEUE_LABEL, _PRIORITY_LABEL)}
+    workers = [group for group in cluster.worker_group_specs if not group.suspend]
+    parts = [(_HEAD, "head", _head_template(cluster, job), 1)]
+    parts += [(g.group_name, "worker", g.template, _pod_count(g)) for g in workers]
+    templates = tuple(
+        pod_template(
+            workload,
+            structs.replace(template, spec=structs.replace(template.spec, scheduler_name="")),
+            count,
+            admission,
+            group=name,
+            role=role,
+            labels=inherited | {"ray.io/group": role, "ray.io/node-type": node_type},
+        )
+        for role, node_type, template, count in parts
+    )
+    ray_groups = (
+        structs.replace(_ray_group(cluster.head_group_spec), name=_HEAD, head=True, replicas=1),
+        *map(_ray_group, cluster.worker_group_specs),
+    )
+    workload = structs.replace(workload, templates=templates, ray_groups=ray_groups)
+    if metadata.uid:
+        return Plan(workload)
+    return Plan(workload, _sized(new_group(workload, name, admission), metadata, cluster, job))
+
+
+def _sized(
+    group: PodGroup, metadata: Metadata, cluster: RayClusterSpec, job: RayJobSpec | None
+) -> PodGroup:
+    workers = [worker for worker in cluster.worker_group_specs if not worker.suspend]
+    if cluster.enable_in_tree_autoscaling:
+        members = charged = [worker.min_replicas * worker.num_of_hosts for worker in workers]
+    else:  # KubeRay clamps the number of pods, but not what it reserves for them.
+        members = list(map(_pod_count, workers))
+        charged = [worker.replicas * worker.num_of_hosts for worker in workers]
+    parts = [(_amounts(cluster.head_group_spec.template), 1), (_submitter(job), 1)]
+    parts += [(_amounts(w.template), count) for w, count in zip(workers, charged, strict=True)]
+    return structs.replace(
+        group,
+        queue=metadata.labels.get(_QUEUE_LABEL) or "default",
+        min_member=1 + sum(members),
+        min_resources=total(parts),
+        priority_class=metadata.labels.get(_PRIORITY_LABEL, ""),
+        sla_waiting_times=values.sla_waiting_times(metadata.annotations),
+        network_topology="volcano.sh/network-topology-mode" in metadata.labels,
+        notes=(_OPERATOR_NOTE,),
+    )
+
+
+def _pod_count(group: RayGroupSpec) -> int:
+    replicas = group.replicas
+    clamped = (
+        group.min_replicas if replicas < group.min_replicas else min(replicas, group.max_replicas)
+    )
+    return clamped * group.num_of_hosts
+
+
+def _amounts(template: Template) -> dict[str, Fraction]:
+    """KubeRay leaves out init containers and overhead."""
+    return total(
+        (values.amounts(with_requests(container.resources).requests), 1)
+        for container in template.spec.containers
+    )
+
+
+def _submitter(job: RayJobSpec | None) -> dict[str, Fraction]:
+    """It is reserved for, but is no member: its pod comes only once the cluster runs."""
+    mode = (job.submission_mode or "K8sJobMode") if job else ""
+    if job and job.submitter_pod_template and mode == "K8sJobMode":
+        return _amounts(job.submitter_pod_template)
+    return values.amounts(_SUBMITTER.requests) if mode in ("K8sJobMode", "SidecarMode") else {}
+
+
+def _head_template(cluster: RayClusterSpec, job: RayJobSpec | None) -> Template:
+    """With the containers that the operator adds."""
+    template = cluster.head_group_spec.template
+    containers = template.spec.containers
+    if cluster.enable_in_tree_autoscaling:
+        resources = cluster.autoscaler_options.resources or _AUTOSCALER
+        containers += (RayContainerSpec("autoscaler", resources=resources),)
+    if job and job.submission_mode == "SidecarMode":
+        containers += (RayContainerSpec("ray-job-submitter", resources=_SUBMITTER),)
+    return structs.replace(template, spec=structs.replace(template.spec, containers=containers))
+
+
+def _ray_group(group: RayGroupSpec) -> RayGroup:
+    template = group.template
+    written = [container.resources or Requirements() for container in template.spec.containers]
+    parameters: dict[str, Any] = msgspec.to_builtins(group.ray_start_params)
+    return RayGroup(
+        name=group.group_name,
+        containers=tuple(
+            RayContainer(values.amounts(r.requests), values.amounts(r.limits)) for r in written
+        ),
+        replicas=group.replicas,
+        min_replicas=group.min_replicas,
+        max_replicas=group.max_replicas,
+        hosts=group.num_of_hosts,
+        suspended=group.suspend,
+        start_params={
+            key: value if isinstance(value, str) else msgspec.json.encode(value).decode()
+            for key, value in parameters.items()
+        },
+        resources=group.resources,
+        own_command=template.spec.containers[0].starts_ray
+        or template.metadata.annotations.own_ray_command.lower() == "true",
+    )

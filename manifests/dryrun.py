@@ -1,0 +1,57 @@
+"""A cluster as it would be with some manifests applied."""
+
+from msgspec import Struct
+
+from engine.results import Finding
+from engine.snapshot import Snapshot
+from manifests.kinds import JOB_KINDS, KINDS
+from manifests.objects import Objects
+from manifests.schema.cluster import GroupObject
+from manifests.snapshot import build_snapshot
+
+
+class DryRun(Struct, frozen=True):
+    snapshot: Snapshot
+    jobs: tuple[str, ...]  # the keys of the manifests' jobs
+    findings: tuple[Finding, ...]  # on the manifests, above all why one gave no job
+
+
+def dry_run(
+    objects: Objects,
+    manifests: Objects,
+    *,
+    version: str | None = None,
+    conf: str | None = None,
+    scheduler_name: str | None = None,
+) -> DryRun:
+    """`manifests` come from `read_manifests`. The cluster's objects are left as they are."""
+    combined = objects.copy()
+    combined.findings[""] = list(manifests.findings.get("", ()))
+    for kind in KINDS.values():
+        for item in manifests.of(kind.schema):
+            combined.put(kind, item)
+    snapshot = build_snapshot(combined, version=version, conf=conf, scheduler_name=scheduler_name)
+    given = {
+        (KINDS[name].api_kind, item.metadata.namespace, item.metadata.name)
+        for name in JOB_KINDS
+        for item in manifests.of(KINDS[name].schema)
+    }
+    groups = {(item.metadata.namespace, item.metadata.name) for item in manifests.of(GroupObject)}
+    groups |= {
+        (pod.namespace, pod.group)
+        for pod in snapshot.pods
+        if ("Pod", pod.namespace, pod.name) in given
+    }
+    jobs = [
+        group.key
+        for group in snapshot.groups
+        if (group.namespace, group.name) in groups
+        or (group.owner and (group.owner.kind, group.namespace, group.owner.name) in given)
+    ]
+    findings = [
+        finding
+        for finding in snapshot.findings
+        if finding.code == "unknown-kind"
+        or tuple(map(finding.evidence.get, ("kind", "namespace", "name"))) in given
+    ]
+    return DryRun(snapshot, tuple(sorted(jobs)), tuple(findings))

@@ -1,0 +1,168 @@
+"""Dumps and manifests, in whatever shape they were saved."""
+
+from collections.abc import Iterable
+
+import msgspec
+from msgspec import Raw, structs
+
+from engine.results import Finding
+from manifests.decoding import decode, display_name, identify
+from manifests.documents import json_documents
+from manifests.errors import InputError
+from manifests.kinds import JOB_KINDS, JOB_KINDS_IN_WORDS, KINDS, AnyObject, Kind, find_kind
+from manifests.objects import Objects
+from manifests.schema.cluster import ConfigMapObject
+from manifests.schema.common import Fields
+from manifests.schema.pods import PodObject
+
+Sources = Iterable[tuple[str, bytes]]
+
+# These come along with many a manifest, and nobody expects them to become a job.
+_WITHOUT_PODS = frozenset(
+    {
+        *("Namespace", "Secret", "Service", "ServiceAccount", "Endpoints", "EndpointSlice"),
+        *("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "Ingress", "NetworkPolicy"),
+        *("Event", "Lease", "CustomResourceDefinition", "PodMonitor", "ServiceMonitor"),
+    }
+)
+
+
+class _Header(Fields):
+    api_version: str | None = None
+    kind: str | None = None
+    items: list[Raw] | None = None
+
+
+_HEADER: "msgspec.json.Decoder[_Header | list[Raw] | None]"
+_HEADER = msgspec.json.Decoder(_Header | list[Raw] | None)
+_UNTYPED = _Header()
+
+
+def load(sources: Sources) -> Objects:
+    """The objects in these named files. The first thing that is wrong raises InputError."""
+    reader = _Reader(sources, as_manifests=False)
+    if not len(reader.objects) and not reader.objects.kinds_read:
+        raise reader.lacks("nothing that the scheduler reads, such as nodes, pods or queues")
+    return reader.objects
+
+
+def read_manifests(sources: Sources) -> Objects:
+    """What a dry run is to add. Even an object that was copied from a cluster counts as new."""
+    reader = _Reader(sources, as_manifests=True)
+    if not any(reader.objects.of(KINDS[name].schema) for name in (*JOB_KINDS, "PodGroup")):
+        raise reader.lacks(f"no job; a dry run takes {JOB_KINDS_IN_WORDS}")
+    return reader.objects
+
+
+class _Reader:
+    def __init__(self, sources: Sources, *, as_manifests: bool) -> None:
+        self.objects = Objects()
+        self.objects.from_files = True
+        self._as_manifests = as_manifests
+        self._sources: list[str] = []
+        self._config_maps: list[tuple[str, list[Raw]]] = []
+        self._other_kinds: dict[str, None] = {}
+        self._listed: set[str] = set()
+        self._count = 0  # of the lists and objects in this file
+        for source, data in sources:
+            self._sources.append(source)
+            self._config_maps.append((source, []))
+            try:
+                self._file(data)
+            except InputError as error:
+                raise error.within(source) from None
+            except RecursionError:
+                raise InputError("nested deeper than the limit", source) from None
+        # Which ConfigMap is the scheduler's is known only when all pods are.
+        for source, config_maps in self._config_maps:
+            try:
+                for raw in self.objects.conf_maps_among(config_maps):
+                    self._keep(KINDS["ConfigMap"], raw)
+            except InputError as error:
+                raise error.within(source) from None
+
+    def lacks(self, what: str) -> InputError:
+        others = ", ".join(list(self._other_kinds)[:5])
+        found = f" (kinds that are not read: {others})" if others else ""
+        return InputError(f"holds {what}{found}", ", ".join(self._sources))
+
+    def _file(self, data: bytes) -> None:
+        self._count, self._listed = 0, set()
+        for number, document in enumerate(json_documents(data), 1):
+            self._take([document], _UNTYPED, f"document {number}")
+        if not self._count:
+            raise InputError("empty")
+        # One object alone does not show that its kind was listed.
+        if self._count > 1 and not self._as_manifests:
+            self.objects.kinds_read |= self._listed
+
+    def _take(self, items: list[Raw], typed: _Header, place: str = "") -> None:
+        """`typed` is the kind of the items that name none, as in a PodList."""
+        self._count += len(items)
+        for number, raw in enumerate(items, 1):
+            try:
+                header = _HEADER.decode(raw)
+            except (msgspec.DecodeError, UnicodeError):
+                problem = "not a Kubernetes object, which has a kind and metadata"
+                raise InputError(problem, subject=place or f"item {number}") from None
+            if type(header) is not _Header:
+                self._take(header if isinstance(header, list) else [], _UNTYPED)
+                continue
+            api_kind = header.kind or typed.kind or ""
+            api_version = header.api_version or typed.api_version or ""
+            if kind := find_kind(api_version, api_kind):
+                if kind.schema is ConfigMapObject:
+                    self._config_maps[-1][1].append(raw)
+                else:
+                    self._keep(kind, raw)
+            elif api_kind.endswith("List") or (not api_kind and header.items is not None):
+                self._list(api_version, api_kind.removesuffix("List"), header.items or [])
+            elif api_kind:
+                self._pass_over(api_version, api_kind, raw)
+            else:
+                subject = f"{place or f'item {number}'} {identify(raw).name}".strip()
+                raise InputError("missing", subject=subject, field="kind")
+
+    def _list(self, api_version: str, item_kind: str, items: list[Raw]) -> None:
+        if kind := find_kind(api_version, item_kind):
+            self._listed.add(kind.name)
+            self._count += 1
+        self._take(items, _Header(api_version, item_kind) if item_kind else _UNTYPED)
+
+    def _keep(self, kind: Kind, raw: Raw) -> None:
+        try:
+            item = self.objects.read(kind, raw)
+        except InputError as error:
+            raise error.within(subject=display_name(kind.api_kind, identify(raw))) from None
+        if item.metadata.uid:
+            self._listed.add(kind.name)
+            if self._as_manifests:
+                item = _as_new(item)
+        self.objects.put(kind, item)
+
+    def _pass_over(self, api_version: str, api_kind: str, raw: Raw) -> None:
+        self._other_kinds[f"{api_kind} of {api_version}" if api_version else api_kind] = None
+        if api_kind in _WITHOUT_PODS:
+            return
+        identity = identify(raw)
+        if identity.uid and not self._as_manifests:
+            return
+        finding = Finding(
+            code="unknown-kind",
+            message=f"{display_name(api_kind, identity)} ({api_version or 'no apiVersion'}) was "
+            "not evaluated, because its kind is not one that Queuewarden reads.",
+            remedy=f"If it runs pods, describe them as {JOB_KINDS_IN_WORDS}.",
+            evidence={"apiVersion": api_version, "kind": api_kind, "name": identity.name},
+        )
+        self.objects.findings.setdefault("", []).append(finding)
+
+
+def _as_new(item: AnyObject) -> AnyObject:
+    """Without what its life in a cluster has added."""
+    metadata = item.metadata
+    metadata.uid, metadata.creation_timestamp, metadata.deletion_timestamp = "", None, None
+    if isinstance(item, PodObject):
+        item.spec.node_name, item.spec.priority = "", None
+        item.metadata.annotations = structs.replace(item.metadata.annotations, group="")
+    names = (name for name in item.__struct_fields__ if name != "status")
+    return type(item)(**{name: getattr(item, name) for name in names})

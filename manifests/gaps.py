@@ -1,0 +1,62 @@
+"""Which kinds a dump lacks, and what was assumed in their place."""
+
+from collections.abc import Iterator
+
+from engine.conf import parse_conf
+from engine.results import Finding
+from engine.snapshot import Snapshot
+from manifests.kinds import KINDS
+from manifests.objects import Objects
+
+_ASSUMED = {
+    "Node": "the cluster is taken to have no nodes, so nothing can start",
+    "Queue": "only the queues root and default are taken to exist",
+    "PodGroup": "the cluster is taken to have no jobs",
+    "Pod": "no job is taken to have pods, and every node to be empty",
+    "PriorityClass": "every job is taken to have priority 0",
+    "ResourceQuota": "no namespace is taken to have a quota",
+    "PodDisruptionBudget": "no pod is taken to be shielded by a budget",
+    "PersistentVolumeClaim": "every claim is taken to be usable from any node",
+    "PersistentVolume": "every bound claim is taken to be usable from any node",
+    "StorageClass": "every unbound claim is taken to wait for its pod",
+}
+# A cluster may really have none of these.
+_OFTEN_EMPTY = ("ResourceQuota", "PodDisruptionBudget")
+
+
+def missing_kinds(objects: Objects, snapshot: Snapshot) -> Iterator[Finding]:
+    """Only those that could change a verdict. A live cluster's sync tells of its own gaps."""
+    absent = {
+        name
+        for name in _ASSUMED
+        if objects.from_files
+        and name not in objects.kinds_read
+        and not objects.of(KINDS[name].schema)
+    }
+    for name in _ASSUMED:
+        if name in absent and _matters(name, snapshot):
+            yield Finding(
+                code="kind-assumed",
+                message=f"The dump has no {name} objects: {_ASSUMED[name]}.",
+                remedy=f"If the cluster has any, add {KINDS[name].plural} to the kubectl command.",
+                severity="info" if name in _OFTEN_EMPTY else "warning",
+                evidence={"kind": name},
+            )
+
+
+def _matters(kind: str, snapshot: Snapshot) -> bool:
+    match kind:
+        case "PriorityClass":
+            return any(group.priority_class for group in snapshot.groups)
+        case "ResourceQuota":
+            return parse_conf(snapshot.scheduler.conf).plugin("resourcequota") is not None
+        case "PodDisruptionBudget":
+            return parse_conf(snapshot.scheduler.conf).plugin("pdb") is not None
+        case "PersistentVolumeClaim":
+            return any(pod.shape.claims and pod.group for pod in snapshot.pods if not pod.node)
+        case "PersistentVolume":
+            return any(claim.volume for claim in snapshot.claims)
+        case "StorageClass":
+            return any(claim.storage_class and not claim.volume for claim in snapshot.claims)
+        case _:
+            return True

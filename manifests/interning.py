@@ -1,0 +1,71 @@
+"""Trims each pod as it is read, and lets equal pods share one spec and one set of labels."""
+
+import msgspec
+
+from engine.quantity import parse_quantity
+from manifests.schema.common import Condition, Quantities
+from manifests.schema.pods import ContainerSpec, ContainerStatus, PodObject, PodSpec, PodStatus
+
+fingerprint = msgspec.msgpack.Encoder(enc_hook=str).encode
+
+
+class Interner:
+    def __init__(self) -> None:
+        self._specs: dict[bytes, PodSpec] = {}
+        self._labels: dict[bytes, dict[str, str]] = {}
+
+    def share(self, pod: PodObject) -> None:
+        spec, status, metadata = pod.spec, pod.status, pod.metadata
+        if spec.node_name:
+            pod.node, spec.node_name = spec.node_name, ""
+            if spec.affinity and any(ref.kind == "DaemonSet" for ref in metadata.owner_references):
+                # It names the pod's own node, and has done its work.
+                spec.affinity.node_affinity = None
+        if status.conditions or status.container_statuses or status.init_container_statuses:
+            _note_resizes(spec, status)
+            conditions = tuple(filter(_tells_of_scheduling, status.conditions))
+            pod.status = PodStatus(status.phase, status.nominated_node_name, conditions)
+        pod.spec = self._specs.setdefault(fingerprint(spec), spec)
+        metadata.labels = self._labels.setdefault(fingerprint(metadata.labels), metadata.labels)
+
+
+def _tells_of_scheduling(condition: Condition) -> bool:
+    if condition.type == "PodScheduled":
+        return condition.status == "False"
+    return condition.reason in ("Evict", "PreemptionByScheduler")
+
+
+def _note_resizes(spec: PodSpec, status: PodStatus) -> None:
+    reports = {
+        report.name: report
+        for report in status.container_statuses + status.init_container_statuses
+        if report.resources is not None
+    }
+    if not reports:
+        return
+    infeasible = any(
+        condition.type == "PodResizePending" and condition.reason == "Infeasible"
+        for condition in status.conditions
+    )
+    sidecars = tuple(c for c in spec.init_containers if c.restart_policy == "Always")
+    for container in spec.containers + sidecars:
+        if report := reports.get(container.name):
+            container.resized = _resized(container, report, infeasible=infeasible)
+
+
+def _resized(
+    container: ContainerSpec, report: ContainerStatus, *, infeasible: bool
+) -> Quantities | None:
+    """The larger of what is asked and what is held, or None if that is just what is asked."""
+    asked = container.resources.requests if container.resources else {}
+    held: Quantities = {} if infeasible else dict(asked)
+    for amounts in (
+        report.resources.requests if report.resources else {},
+        report.allocated_resources,
+    ):
+        if amounts == held:
+            continue
+        for name, amount in amounts.items():
+            if name not in held or parse_quantity(amount) > parse_quantity(held[name]):
+                held[name] = amount
+    return None if held == asked else held

@@ -1,0 +1,186 @@
+"""The objects read from one cluster, trimmed to the fields that matter."""
+
+import base64
+import hashlib
+from collections.abc import Collection
+from typing import Any, TypeVar
+
+from msgspec import Raw, structs
+
+from engine.results import Finding
+from manifests.decoding import decode, display_name, identify
+from manifests.errors import InputError
+from manifests.interning import Interner, fingerprint
+from manifests.kinds import JOB_KINDS, KINDS, AnyObject, Kind
+from manifests.scheduler_pod import APP_LABEL, read_process, redact
+from manifests.schema.cluster import ConfigMapObject, QueueObject
+from manifests.schema.common import Fields
+from manifests.schema.pods import PodObject
+
+ObjectType = TypeVar("ObjectType", bound=AnyObject)
+
+CONF_MAP_SUFFIX = "scheduler-configmap"
+
+
+class _PageMetadata(Fields, frozen=True, rename={"next_page": "continue"}):
+    next_page: str = ""
+
+
+class _Page(Fields):
+    items: tuple[Raw, ...] | None
+    metadata: _PageMetadata = _PageMetadata()
+
+
+class Objects:
+    def __init__(self) -> None:
+        self.kinds_read: set[str] = set()
+        self.from_files = False
+        # By kind. Those under a kind that is read tell of objects that were left out.
+        self.findings: dict[str, list[Finding]] = {}
+        self._held: dict[type, dict[tuple[str, str], Any]] = {k.schema: {} for k in KINDS.values()}
+        self._interner = Interner()
+
+    def of(self, schema: type[ObjectType]) -> Collection[ObjectType]:
+        return self._held[schema].values()
+
+    def get(self, schema: type[ObjectType], namespace: str, name: str) -> ObjectType | None:
+        return self._held[schema].get((namespace, name))
+
+    def __len__(self) -> int:
+        return sum(map(len, self._held.values()))
+
+    def copy(self) -> "Objects":
+        other = Objects()
+        other.kinds_read, other.from_files = set(self.kinds_read), self.from_files
+        other.findings = {kind: list(found) for kind, found in self.findings.items()}
+        other._held = {schema: dict(held) for schema, held in self._held.items()}
+        return other
+
+    def add_page(self, kind_name: str, reply: bytes) -> str:
+        """Takes a page of an API server's list, and returns the token for the next, if any."""
+        kind = KINDS[kind_name]
+        try:
+            page = decode(reply, _Page)
+        except InputError as error:
+            raise error.within(f"the list of {kind.plural}") from None
+        items = page.items or ()
+        if kind.schema is ConfigMapObject:
+            items = self.conf_maps_among(items)
+        for raw in items:
+            try:
+                self.put(kind, self.read(kind, raw))
+            except InputError as error:
+                self.findings.setdefault(kind_name, []).append(_malformed(kind, raw, error))
+        self.kinds_read.add(kind_name)
+        return page.metadata.next_page
+
+    def forget(self, kind_name: str) -> None:
+        self._held[KINDS[kind_name].schema].clear()
+        self.findings.pop(kind_name, None)
+        self.kinds_read.discard(kind_name)
+
+    def read(self, kind: Kind, raw: Raw) -> AnyObject:
+        """The object, with nothing in it that must not be kept."""
+        item = decode(raw, kind.schema)
+        if not (item.metadata.name or item.metadata.generate_name):
+            raise InputError("missing", field="metadata.name")
+        if type(item) is PodObject:
+            if item.metadata.labels.get("app") == APP_LABEL:
+                item.process = read_process(raw)
+        elif type(item) is ConfigMapObject:
+            keys = {key for _, _, key in self._mounted_confs()}
+            item.data = {
+                key: redact(text)
+                for key, text in item.data.items()
+                if key in keys or (key.startswith("volcano") and key.endswith(".conf"))
+            }
+        return item
+
+    def put(self, kind: Kind, item: AnyObject) -> None:
+        """Of two objects with one name the later counts, unless just one of them is a manifest."""
+        held, metadata = self._held[kind.schema], item.metadata
+        if type(item) is PodObject:
+            self._interner.share(item)
+        metadata.namespace = (metadata.namespace or "default") if kind.namespaced else ""
+        if not metadata.name:
+            metadata.name = _generated_name(item, held)
+        key = metadata.namespace, metadata.name
+        other = held.setdefault(key, item)
+        if other is item:
+            return
+        if bool(other.metadata.uid) == bool(metadata.uid):
+            held[key] = item
+        else:
+            existing, manifest = (item, other) if metadata.uid else (other, item)
+            held[key] = self._applied(kind, existing, manifest)
+
+    def conf_maps_among(self, config_maps: Collection[Raw]) -> tuple[Raw, ...]:
+        """Those that may hold the scheduler's conf. No other is even decoded."""
+        mounted = {(namespace, name) for namespace, name, _ in self._mounted_confs()}
+        return tuple(
+            raw
+            for raw in config_maps
+            if (identity := identify(raw)).name.endswith(CONF_MAP_SUFFIX)
+            or (identity.namespace, identity.name) in mounted
+        )
+
+    def _mounted_confs(self) -> list[tuple[str, str, str]]:
+        return [
+            (pod.metadata.namespace, pod.process.config_map, pod.process.conf_key)
+            for pod in self.of(PodObject)
+            if pod.process
+        ]
+
+    def _applied(self, kind: Kind, existing: Any, manifest: Any) -> Any:
+        """A job that exists stays as it is. Anything else is changed, as by `kubectl apply`."""
+        if kind.name in JOB_KINDS:
+            self.findings.setdefault("", []).append(_exists(kind, existing))
+            return existing
+        metadata = structs.replace(
+            manifest.metadata,
+            uid=existing.metadata.uid,
+            creation_timestamp=existing.metadata.creation_timestamp,
+        )
+        status = {"status": existing.status} if hasattr(existing, "status") else {}
+        if type(manifest) is QueueObject:
+            manifest.spec.parent = manifest.spec.parent or existing.spec.parent
+        return structs.replace(manifest, metadata=metadata, **status)
+
+
+def _generated_name(item: AnyObject, taken: Collection[tuple[str, str]]) -> str:
+    """Five more characters, as the API server adds; but the same on every run."""
+    digest = fingerprint(item)
+    while True:
+        digest = hashlib.sha256(digest).digest()
+        name = item.metadata.generate_name + base64.b32encode(digest).decode()[:5].lower()
+        if (item.metadata.namespace, name) not in taken:
+            return name
+
+
+def _malformed(kind: Kind, raw: Raw, error: InputError) -> Finding:
+    identity = identify(raw)
+    return Finding(
+        code="malformed-object",
+        message=f"{display_name(kind.api_kind, identity)} was left out: {error}.",
+        remedy="Correct or delete it. Until then, verdicts that depend on it may be wrong.",
+        evidence={
+            "kind": kind.api_kind,
+            "namespace": identity.namespace,
+            "name": identity.name,
+            "field": error.field,
+        },
+    )
+
+
+def _exists(kind: Kind, item: AnyObject) -> Finding:
+    return Finding(
+        code="manifest-exists",
+        message=f"{display_name(kind.api_kind, item.metadata)} is already in the cluster. The "
+        "answer is for the one that exists, not for the manifest.",
+        remedy="Give the manifest another name to try it as a new job.",
+        evidence={
+            "kind": kind.api_kind,
+            "namespace": item.metadata.namespace,
+            "name": item.metadata.name,
+        },
+    )

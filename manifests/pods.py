@@ -1,0 +1,124 @@
+"""Pods and PodGroups as engine values. There are so many that these two loops are kept flat."""
+
+from collections.abc import Iterable
+
+from engine.conf import TRUE_WORDS
+from engine.pods import Pod, PodShape
+from engine.quantity import Resources
+from engine.snapshot import PodGroup
+from manifests import values
+from manifests.schema.cluster import GroupCondition, GroupObject
+from manifests.schema.common import Condition
+from manifests.schema.pods import PodObject
+from manifests.shapes import Shapes
+
+ROLE_KEY = "volcano.sh/task-spec"
+PREEMPTABLE_KEY = "volcano.sh/preemptable"
+
+
+def pod_values(items: Iterable[PodObject], shapes: Shapes, untimed: float = 0.0) -> list[Pod]:
+    pods = []
+    # With the spec, so that it lives on and its id is not given to another.
+    by_spec: dict[int, tuple[PodShape, object]] = {}
+    for item in items:
+        metadata, spec, status = item.metadata, item.spec, item.status
+        annotations, labels, created = (
+            metadata.annotations,
+            metadata.labels,
+            metadata.creation_timestamp,
+        )
+        known = by_spec.get(id(spec))
+        if known is None:
+            known = by_spec[id(spec)] = shapes.of(spec), spec
+        preemptable = annotations.preemptable
+        if preemptable is None and labels:
+            preemptable = labels.get(PREEMPTABLE_KEY)
+        preempted, eviction, message = (
+            _read_conditions(status.conditions) if status.conditions else (False, "", "")
+        )
+        # By position, which takes half the time of keywords.
+        pod = Pod(
+            metadata.namespace,
+            metadata.name,
+            known[0],
+            metadata.uid,
+            created.timestamp() if created else untimed,
+            annotations.group,
+            item.node,
+            status.phase,
+            metadata.deletion_timestamp is not None,
+            spec.scheduler_name or "default-scheduler",
+            spec.priority,
+            values.int32(annotations.task_priority) if annotations.task_priority else None,
+            spec.priority_class_name,
+            annotations.role or labels.get(ROLE_KEY, ""),
+            preemptable is None or preemptable in TRUE_WORDS,
+            labels,
+            values.owner(metadata.owner_references) if metadata.owner_references else None,
+            status.nominated_node_name,
+            preempted,
+            eviction,
+            message,
+            annotations.qos_level == "reclaimed_cores",
+            annotations.descriptor,
+            annotations.main_container,
+        )
+        pods.append(pod)
+    return pods
+
+
+def _read_conditions(conditions: tuple[Condition, ...]) -> tuple[bool, str, str]:
+    """Whether the pod was preempted, the message of its eviction, and why it is not scheduled."""
+    preempted, eviction, message = False, "", ""
+    for condition in conditions:
+        if condition.type == "PodScheduled":
+            message = condition.message
+        elif condition.reason == "Evict":
+            eviction = condition.message
+        elif condition.type == "DisruptionTarget" and condition.status.lower() == "true":
+            preempted = True
+            # The kubelet soon overwrites the Ready condition, which names the action.
+            eviction = eviction or condition.message
+    return preempted, eviction, message
+
+
+def group_values(items: Iterable[GroupObject], untimed: float) -> list[PodGroup]:
+    groups = []
+    minimums: dict[tuple[tuple[str, str], ...], Resources] = {}
+    for item in items:
+        metadata, spec, status = item.metadata, item.spec, item.status
+        minimum = None
+        if spec.min_resources is not None:
+            key = tuple(spec.min_resources.items())
+            minimum = minimums.get(key)
+            if minimum is None:
+                minimum = minimums[key] = values.amounts(spec.min_resources)
+        group = PodGroup(
+            metadata.namespace,
+            metadata.name,
+            metadata.uid or manifest_uid("PodGroup", metadata.namespace, metadata.name),
+            values.seconds(metadata.creation_timestamp, untimed),
+            spec.queue or "default",
+            spec.min_member,
+            minimum,
+            spec.min_task_member,
+            spec.priority_class_name,
+            status.phase,
+            values.owner(metadata.owner_references),
+            values.sla_waiting_times(metadata.annotations),
+            spec.network_topology is not None,
+            bool(spec.sub_group_policy),
+            _latest_message(status.conditions) if status.conditions else "",
+            not metadata.uid and not status.phase,
+        )
+        groups.append(group)
+    return groups
+
+
+def manifest_uid(kind: str, namespace: str, name: str) -> str:
+    """Stands in for the UID that the API server would give."""
+    return f"manifest:{kind}:{namespace}/{name}"
+
+
+def _latest_message(conditions: tuple[GroupCondition, ...]) -> str:
+    return max(reversed(conditions), key=lambda c: values.seconds(c.last_transition_time)).message

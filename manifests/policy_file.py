@@ -1,0 +1,220 @@
+"""The policy document, to and from engine values."""
+
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from functools import cache, reduce
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+import yaml
+from msgspec import Struct, structs
+
+import engine
+from engine.accelerators.rows import RowError, check_rows, row_key
+from engine.policy import (
+    KATALYST_SHARED_NAMES,
+    MappingRow,
+    Policy,
+    QueueOverride,
+    ResourceOverrides,
+    SharingFlag,
+)
+from engine.quantity import format_quantity, parse_quantity
+from manifests.decoding import convert
+from manifests.documents import as_utf8
+from manifests.errors import InputError
+from manifests.scheduler_pod import redact
+from manifests.schema.common import Int32, Quantity
+from manifests.yaml_events import yaml_documents
+
+MAX_POLICY_BYTES = 16 * 2**20
+
+_RESOURCE_FIELDS = ("capability", "deserved", "guarantee")
+_SCALAR_FIELDS = ("weight", "priority", "parent", "reclaimable")
+
+
+class _Queue(Struct, forbid_unknown_fields=True):
+    capability: dict[str, Quantity | None] = {}
+    deserved: dict[str, Quantity | None] = {}
+    guarantee: dict[str, Quantity | None] = {}
+    weight: Int32 | None = None
+    priority: Int32 | None = None
+    parent: str | None = None
+    reclaimable: bool | None = None
+    accelerator_caps: dict[str, Quantity | None] = {}
+
+
+class _Condition(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    key: str
+    value: str = "*"
+    source: Literal["label", "annotation"] = "label"
+
+
+class _Row(MappingRow, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    when: tuple[_Condition, ...] = ()  # type: ignore[assignment]
+
+
+class _Flag(SharingFlag, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class _Document(Struct, forbid_unknown_fields=True):
+    queues: dict[str, _Queue | None] = {}
+    accelerator_mappings: tuple[_Row, ...] = ()
+    sharing_flags: tuple[_Flag, ...] = ()
+    shared_names: tuple[str, ...] = KATALYST_SHARED_NAMES
+    scheduler_conf: str | None = None
+
+
+def parse_policy(source: str, data: bytes) -> Policy:
+    """A policy file, in YAML or JSON. It holds only the file's own mapping rows."""
+    try:
+        if len(data) > MAX_POLICY_BYTES:
+            raise InputError(f"larger than the limit of {MAX_POLICY_BYTES // 2**20} MiB")
+        documents = [document for document in yaml_documents(as_utf8(data)) if document is not None]
+    except InputError as error:
+        raise error.within(source) from None
+    if not documents:
+        raise InputError("empty; a policy that sets nothing is written {}", source)
+    return merge_policies(policy_from_data(document, source) for document in documents)
+
+
+def policy_from_data(data: Any, source: str = "policy") -> Policy:
+    try:
+        document = convert(data, _Document)
+        return Policy(
+            queues={name: _override(queue or _Queue()) for name, queue in document.queues.items()},
+            accelerator_mappings=_rows(document.accelerator_mappings),
+            sharing_flags=_flags(document.sharing_flags),
+            shared_names=document.shared_names,
+            scheduler_conf=document.scheduler_conf and redact(document.scheduler_conf),
+        )
+    except InputError as error:
+        raise error.within(source) from None
+
+
+def merge_policies(policies: Iterable[Policy]) -> Policy:
+    """Each adds to those before it, and counts where they differ."""
+    return reduce(_merge, policies, Policy())
+
+
+def policy_to_data(policy: Policy) -> dict[str, Any]:
+    """Plain data that names only what the policy sets."""
+    data: dict[str, Any] = {
+        "queues": {name: _queue_data(queue) for name, queue in sorted(policy.queues.items())},
+        "accelerator_mappings": _listed(policy.accelerator_mappings, _Row),
+        "sharing_flags": _listed(policy.sharing_flags, _Flag),
+        "scheduler_conf": policy.scheduler_conf,
+    }
+    data = {key: value for key, value in data.items() if value}
+    if policy.shared_names != KATALYST_SHARED_NAMES:
+        data["shared_names"] = list(policy.shared_names)
+    return data
+
+
+def dump_policy(policy: Policy) -> str:
+    return yaml.safe_dump(policy_to_data(policy), sort_keys=False, allow_unicode=True)
+
+
+@cache
+def catalogue() -> tuple[MappingRow, ...]:
+    path = Path(engine.__file__).with_name("accelerators") / "catalogue.yaml"
+    return parse_policy(path.name, path.read_bytes()).accelerator_mappings
+
+
+def with_catalogue(policy: Policy) -> Policy:
+    return structs.replace(policy, accelerator_mappings=catalogue() + policy.accelerator_mappings)
+
+
+def _override(queue: _Queue) -> QueueOverride:
+    fields = structs.asdict(queue)
+    for field in _RESOURCE_FIELDS:
+        fields[field] = {
+            name: text and parse_quantity(text) for name, text in fields[field].items()
+        }
+    caps = queue.accelerator_caps
+    fields["accelerator_caps"] = {kind: parse_quantity(text) for kind, text in caps.items() if text}
+    return QueueOverride(**fields)
+
+
+def _rows(written: tuple[_Row, ...]) -> tuple[MappingRow, ...]:
+    rows = msgspec.convert(msgspec.to_builtins(written), tuple[MappingRow, ...])
+    distinct = tuple(dict.fromkeys(rows))
+    try:
+        check_rows(distinct)
+    except RowError as error:
+        place = f"accelerator_mappings[{rows.index(distinct[error.index])}].{error.field}"
+        raise InputError(error.message, field=place) from None
+    return distinct
+
+
+def _flags(written: tuple[_Flag, ...]) -> tuple[SharingFlag, ...]:
+    flags: dict[tuple[str, str, str], SharingFlag] = {}
+    for index, row in enumerate(written):
+        flag, place = SharingFlag(**structs.asdict(row)), f"sharing_flags[{index}]"
+        if flag.workload and not flag.namespace:
+            raise InputError("a workload needs its namespace", field=f"{place}.namespace")
+        if flag.queue and flag.namespace:
+            raise InputError("name a queue or a namespace, not both", field=f"{place}.queue")
+        if flags.setdefault(_scope(flag), flag) != flag:
+            problem = "an earlier flag for the same scope says the opposite"
+            raise InputError(problem, field=f"{place}.enable_share_gpu")
+    return tuple(flags.values())
+
+
+def _scope(flag: SharingFlag) -> tuple[str, str, str]:
+    return flag.queue, flag.namespace, flag.workload
+
+
+def _merge(first: Policy, second: Policy) -> Policy:
+    queues = dict(first.queues)
+    for name, override in second.queues.items():
+        fields = structs.asdict(queues.get(name, QueueOverride()))
+        for field, value in structs.asdict(override).items():
+            if value is not None:
+                fields[field] = {**fields[field], **value} if isinstance(value, dict) else value
+        queues[name] = QueueOverride(**fields)
+    rows = {row_key(row): row for row in first.accelerator_mappings + second.accelerator_mappings}
+    flags = {_scope(flag): flag for flag in first.sharing_flags + second.sharing_flags}
+    names = (
+        first.shared_names if second.shared_names == KATALYST_SHARED_NAMES else second.shared_names
+    )
+    return Policy(
+        queues=queues,
+        accelerator_mappings=tuple(rows.values()),
+        sharing_flags=tuple(flags.values()),
+        shared_names=names,
+        scheduler_conf=second.scheduler_conf or first.scheduler_conf,
+    )
+
+
+def _queue_data(queue: QueueOverride) -> dict[str, Any]:
+    data: dict[str, Any] = {
+        field: _resource_data(amounts)
+        for field in _RESOURCE_FIELDS
+        if (amounts := getattr(queue, field))
+    }
+    data |= {
+        field: value for field in _SCALAR_FIELDS if (value := getattr(queue, field)) is not None
+    }
+    if queue.accelerator_caps:
+        data["accelerator_caps"] = _caps_data(queue.accelerator_caps)
+    return data
+
+
+def _resource_data(overrides: ResourceOverrides) -> dict[str, int | str | None]:
+    data: dict[str, int | str | None] = {}
+    for name, amount in sorted(overrides.items()):
+        text = None if amount is None else format_quantity(name, amount)
+        data[name] = int(text) if text and text.isdigit() else text
+    return data
+
+
+def _caps_data(caps: Mapping[str, Fraction]) -> dict[str, float]:
+    return {kind: int(n) if n == int(n) else float(n) for kind, n in sorted(caps.items())}
+
+
+def _listed(rows: tuple[Struct, ...], schema: type[Struct]) -> Any:
+    short = [msgspec.convert(row, schema, from_attributes=True) for row in rows]
+    return msgspec.json.decode(msgspec.json.encode(short))

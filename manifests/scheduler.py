@@ -1,0 +1,109 @@
+"""Finds the scheduler's conf, names and version, and says what had to be assumed."""
+
+from engine.results import Finding
+from engine.snapshot import Scheduler
+from manifests.objects import CONF_MAP_SUFFIX, Objects
+from manifests.scheduler_pod import APP_LABEL, flag_values, redact
+from manifests.schema.cluster import ConfigMapObject
+from manifests.schema.pods import PodObject, SchedulerProcess
+from manifests.values import seconds
+
+_USUAL_MAP = ("volcano-system", "volcano-scheduler-configmap")
+_USUAL_KEY = "volcano-scheduler.conf"
+_BUILT_IN = "Volcano's built-in conf is assumed"
+
+
+def conf_location(objects: Objects) -> tuple[str, str] | None:
+    """The namespace and name of the ConfigMap that the scheduler's pod mounts."""
+    namespace, process = _process(objects, None)
+    return (namespace, process.config_map) if process and process.config_map else None
+
+
+def find_scheduler(
+    objects: Objects, version: str | None, conf: str | None, name: str | None
+) -> tuple[Scheduler, list[Finding]]:
+    """What is given counts; the rest is detected."""
+    namespace, process = _process(objects, name)
+    flags = process.flags if process else ()
+    names = (name,) if name else tuple(flag_values(flags, "scheduler-name")) or ("volcano",)
+    version = version or (_tag(process.image) if process else "")
+    findings = []
+    if process is None and not (name and version):
+        findings.append(_no_pod(name_given=bool(name), version_given=bool(version)))
+    if conf:
+        return Scheduler(redact(conf), version=version, names=names, flags=flags), findings
+    config_map, key, assumption = _conf(objects, namespace, process)
+    if assumption:
+        findings.append(
+            Finding(
+                code="conf-assumed",
+                message=assumption,
+                remedy="If that is not the conf in force, add the scheduler's pod and ConfigMap "
+                "to the dump, or set the conf for this cluster.",
+                severity="info" if config_map else "warning",
+            )
+        )
+    if config_map is None:
+        return Scheduler(version=version, names=names, flags=flags), findings
+    place = config_map.metadata.namespace, config_map.metadata.name
+    return Scheduler(config_map.data[key], *place, key, version, names, flags), findings
+
+
+def _process(objects: Objects, name: str | None) -> tuple[str, SchedulerProcess | None]:
+    """Of several pods, as in a rollout, the newest that runs."""
+
+    def rank(pod: PodObject) -> tuple[bool, bool, bool, float, str]:
+        assert pod.process
+        names = flag_values(pod.process.flags, "scheduler-name") or ["volcano"]
+        return (
+            (name or "volcano") in names,
+            pod.metadata.deletion_timestamp is None,
+            pod.status.phase == "Running",
+            seconds(pod.metadata.creation_timestamp),
+            pod.metadata.name,
+        )
+
+    pod = max((pod for pod in objects.of(PodObject) if pod.process), key=rank, default=None)
+    return (pod.metadata.namespace, pod.process) if pod else ("", None)
+
+
+def _tag(image: str) -> str:
+    reference, _, digest = image.partition("@")
+    return reference.rpartition("/")[2].partition(":")[2] or digest[:19] or "latest"
+
+
+def _conf(
+    objects: Objects, namespace: str, process: SchedulerProcess | None
+) -> tuple[ConfigMapObject | None, str, str]:
+    """The ConfigMap, its key, and what was assumed."""
+    if process and process.config_map:
+        mounted = objects.get(ConfigMapObject, namespace, process.config_map)
+        if mounted and process.conf_key in mounted.data:
+            return mounted, process.conf_key, ""
+        source = f"{process.conf_key} of the ConfigMap {namespace}/{process.config_map}"
+        return None, "", f"The scheduler reads {source}, which was not found. {_BUILT_IN}."
+    if process and process.flags and not flag_values(process.flags, "scheduler-conf"):
+        return None, "", f"The scheduler was started without --scheduler-conf. {_BUILT_IN}."
+    candidates = sorted(
+        (place != _USUAL_MAP, "agent" in place[1], key != _USUAL_KEY, place, key)
+        for item in objects.of(ConfigMapObject)
+        if (place := (item.metadata.namespace, item.metadata.name))[1].endswith(CONF_MAP_SUFFIX)
+        for key in item.data
+    )
+    if not candidates:
+        return None, "", f"No ConfigMap with the scheduler's conf was found. {_BUILT_IN}."
+    *_, place, key = candidates[0]
+    assumption = f"The conf is assumed to be {key} of the ConfigMap {'/'.join(place)}, by its name."
+    return objects.get(ConfigMapObject, *place), key, assumption
+
+
+def _no_pod(*, name_given: bool, version_given: bool) -> Finding:
+    assumed = [] if name_given else ["the name volcano"]
+    assumed += [] if version_given else ["release 1.15"]
+    return Finding(
+        code="scheduler-assumed",
+        message=f"No pod labelled app={APP_LABEL} was found, so the scheduler is assumed to have "
+        f"{', '.join(assumed)} and its default flags.",
+        remedy="If it differs, add the scheduler's pod to the dump, or set its name and version.",
+        severity="info",
+    )

@@ -1,0 +1,166 @@
+"""Nodes, queues, PodGroups and the other objects that the scheduler reads."""
+
+from msgspec import field
+
+from manifests.schema.common import (
+    Condition,
+    Count,
+    Fields,
+    Identity,
+    Int32,
+    LabelSelector,
+    NodeSelector,
+    Object,
+    Present,
+    Quantities,
+    Time,
+)
+
+
+class NodeMetadata(Identity):
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}  # a mapping row may name any of them
+
+    def __post_init__(self) -> None:
+        self.annotations.pop("kubectl.kubernetes.io/last-applied-configuration", None)
+
+
+class TaintSpec(Fields):
+    key: str
+    value: str = ""
+    effect: str = ""
+
+
+class NodeSpec(Fields, frozen=True):
+    taints: tuple[TaintSpec, ...] = ()
+    unschedulable: bool = False
+
+
+class NodeHealth(Fields):
+    type: str = ""
+    status: str = ""
+
+
+class Image(Fields):
+    names: tuple[str, ...] = ()
+
+
+class NodeStatus(Fields):
+    allocatable: Quantities = {}
+    capacity: Quantities = {}
+    conditions: tuple[NodeHealth, ...] = ()
+    images: tuple[Image, ...] = ()
+
+
+class NodeObject(Fields):
+    metadata: NodeMetadata
+    spec: NodeSpec = NodeSpec()
+    status: NodeStatus = field(default_factory=NodeStatus)
+
+
+class Guarantee(Fields):
+    resource: Quantities = {}
+
+
+class QueueSpec(Fields):
+    weight: Count = 1
+    priority: Int32 = 0
+    parent: str = ""
+    reclaimable: bool = True
+    capability: Quantities = {}
+    deserved: Quantities = {}
+    guarantee: Guarantee = field(default_factory=Guarantee)
+    affinity: Present | None = None
+
+
+class QueueStatus(Fields):
+    state: str = ""
+    allocated: Quantities = {}
+
+
+class QueueObject(Object):
+    spec: QueueSpec = field(default_factory=QueueSpec)
+    status: QueueStatus = field(default_factory=QueueStatus)
+
+
+class GroupSpec(Fields):
+    queue: str = ""
+    min_member: Count = 0
+    min_resources: Quantities | None = None
+    min_task_member: dict[str, Count] = {}
+    priority_class_name: str = ""
+    network_topology: Present | None = None
+    sub_group_policy: tuple[Present, ...] = ()
+
+
+class GroupCondition(Condition):
+    last_transition_time: Time | None = None
+
+
+class GroupStatus(Fields, frozen=True):
+    phase: str = ""
+    conditions: tuple[GroupCondition, ...] = ()
+
+
+class GroupObject(Object):
+    spec: GroupSpec = field(default_factory=GroupSpec)
+    status: GroupStatus = GroupStatus()
+
+
+class PriorityClassObject(Object):
+    value: Int32 = 0
+    global_default: bool = False
+    preemption_policy: str = ""
+
+
+class QuotaAmounts(Fields):
+    hard: Quantities = {}
+    used: Quantities = {}
+
+
+class QuotaObject(Object):
+    spec: QuotaAmounts = field(default_factory=QuotaAmounts)
+    status: QuotaAmounts = field(default_factory=QuotaAmounts)
+
+
+class BudgetSpec(Fields):
+    selector: LabelSelector = field(default_factory=LabelSelector)
+
+
+class BudgetStatus(Fields):
+    disruptions_allowed: Int32 = 0
+    disrupted_pods: dict[str, str] = {}
+
+
+class BudgetObject(Object):
+    spec: BudgetSpec = field(default_factory=BudgetSpec)
+    status: BudgetStatus = field(default_factory=BudgetStatus)
+
+
+class ConfigMapObject(Object):
+    data: dict[str, str] = {}
+
+
+class ClaimSpec(Fields, frozen=True):
+    volume_name: str = ""
+    storage_class_name: str = ""
+
+
+class ClaimObject(Object):
+    spec: ClaimSpec = ClaimSpec()
+
+
+class VolumeAffinity(Fields, frozen=True):
+    required: NodeSelector | None = None
+
+
+class VolumeSpec(Fields, frozen=True):
+    node_affinity: VolumeAffinity = VolumeAffinity()
+
+
+class VolumeObject(Object):
+    spec: VolumeSpec = VolumeSpec()
+
+
+class StorageClassObject(Object):
+    volume_binding_mode: str = ""

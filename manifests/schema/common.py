@@ -1,0 +1,118 @@
+"""What all kinds of object have in common."""
+
+from datetime import datetime
+from functools import lru_cache
+from typing import Annotated
+
+from msgspec import Meta, Struct, field
+
+from engine.quantity import parse_quantity
+
+Time = Annotated[datetime, Meta(tz=True)]
+Int32 = Annotated[int, Meta(ge=-(2**31), le=2**31 - 1)]
+Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+
+
+class Quantity(str):
+    """The text of an amount that is known to parse."""
+
+    __slots__ = ()
+
+
+Quantities = dict[str, Quantity]
+
+
+@lru_cache(maxsize=8192, typed=True)
+def read_quantity(_: type, value: object) -> Quantity:
+    """msgspec's hook for `Quantity`. The cache spares nearly every call a Python frame."""
+    if parse_quantity(str(value)) < 0:
+        raise ValueError(f"{value} is negative")
+    return Quantity(value)
+
+
+class Fields(Struct, rename="camel", omit_defaults=True, gc=False):
+    pass
+
+
+class OwnerReference(Fields, frozen=True):
+    api_version: str = ""
+    kind: str = ""
+    name: str = ""
+    uid: str = ""
+    controller: bool = False
+
+
+class Annotations(Fields, frozen=True):
+    """Others are dropped: the one that `kubectl apply` leaves holds a pod's whole environment."""
+
+    group: str = field(default="", name="scheduling.k8s.io/group-name")
+    role: str = field(default="", name="volcano.sh/task-spec")
+    task_priority: str = field(default="", name="volcano.sh/task-priority")
+    preemptable: str | None = field(default=None, name="volcano.sh/preemptable")
+    queue: str = field(default="", name="scheduling.volcano.sh/queue-name")
+    min_member: str = field(default="", name="scheduling.volcano.sh/group-min-member")
+    sla: str | None = field(default=None, name="volcano.sh/sla-waiting-time")
+    bare_sla: str | None = field(default=None, name="sla-waiting-time")
+    topology_mode: str = field(default="", name="volcano.sh/network-topology-mode")
+    topology_tier: str = field(default="", name="volcano.sh/network-topology-highest-tier")
+    hierarchy: str = field(default="", name="volcano.sh/hierarchy")
+    hierarchy_weights: str = field(default="", name="volcano.sh/hierarchy-weights")
+    qos_level: str = field(default="", name="katalyst.kubewharf.io/qos_level")
+    descriptor: str = field(default="", name="spd.katalyst.kubewharf.io/name")
+    sentinels: str = field(default="", name="spd.katalyst.kubewharf.io/extendedBaselineSentinel")
+    main_container: str = field(default="", name="kubernetes.io/main-container-name")
+    own_ray_command: str = field(default="", name="ray.io/overwrite-container-cmd")
+
+
+class Identity(Fields):
+    name: str = ""
+    generate_name: str = ""
+    namespace: str = ""
+    uid: str = ""  # empty in a manifest, which no API server has seen
+    creation_timestamp: Time | None = None
+    deletion_timestamp: Time | None = None
+
+
+class Metadata(Identity):
+    labels: dict[str, str] = {}
+    annotations: Annotations = Annotations()
+    owner_references: tuple[OwnerReference, ...] = ()
+
+
+class Object(Fields):
+    metadata: Metadata
+
+
+class Expression(Fields):
+    key: str
+    operator: str
+    values: tuple[str, ...] = ()
+
+
+class LabelSelector(Fields):
+    match_labels: dict[str, str] = {}
+    match_expressions: tuple[Expression, ...] = ()
+
+
+class NodeSelectorTerm(Fields):
+    match_expressions: tuple[Expression, ...] = ()
+    match_fields: tuple[Expression, ...] = ()
+
+
+class NodeSelector(Fields):
+    node_selector_terms: tuple[NodeSelectorTerm, ...] = ()
+
+
+class Condition(Fields):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+    message: str = ""
+
+
+class Named(Fields):
+    name: str = ""
+
+
+class Present(Fields):
+    """Stands for a field of which only the presence matters."""

@@ -1,0 +1,145 @@
+"""The objects that own PodGroups, and Katalyst's descriptors of them."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from manifests.schema.common import Count, Fields, Object, Present
+from manifests.schema.pods import ContainerSpec, PodSpec, Requirements, Template
+
+
+class RayContainerSpec(ContainerSpec):
+    command: tuple[str, ...] = ()
+    args: tuple[str, ...] = ()
+    starts_ray: bool = False  # ours: all that is kept of the two above
+
+    def __post_init__(self) -> None:
+        self.starts_ray |= "ray start" in " ".join(self.command + self.args)
+        self.command = self.args = ()
+
+
+class RayPodSpec(PodSpec):
+    containers: Annotated[tuple[RayContainerSpec, ...], Meta(min_length=1)]
+
+
+class RayTemplate(Template):
+    spec: RayPodSpec
+
+
+class StartParameters(Fields, frozen=True, rename="kebab"):
+    """The others are dropped, since one of them is Redis's password.
+
+    They take any value: a malformed one is a finding on its workload, and stops nothing.
+    """
+
+    num_gpus: Any = None
+    num_cpus: Any = None
+    memory: Any = None
+    resources: Any = None
+
+
+class RayGroupSpec(Fields):
+    template: RayTemplate
+    group_name: str = ""
+    replicas: Count = 0
+    min_replicas: Count = 0
+    max_replicas: Count = 2**31 - 1
+    num_of_hosts: Count = 1
+    suspend: bool = False
+    ray_start_params: StartParameters = StartParameters()
+    resources: dict[str, str] = {}
+
+
+class AutoscalerOptions(Fields, frozen=True):
+    resources: Requirements | None = None
+
+
+class RayClusterSpec(Fields):
+    head_group_spec: RayGroupSpec
+    worker_group_specs: tuple[RayGroupSpec, ...] = ()
+    enable_in_tree_autoscaling: bool = False
+    autoscaler_options: AutoscalerOptions = AutoscalerOptions()
+    suspend: bool = False
+
+
+class RayClusterObject(Object):
+    spec: RayClusterSpec
+
+
+class RayJobSpec(Fields):
+    ray_cluster_spec: RayClusterSpec | None = None
+    submission_mode: str = ""
+    submitter_pod_template: Template | None = None
+    suspend: bool = False
+
+
+class RayJobStatus(Fields, frozen=True):
+    job_deployment_status: str = ""
+
+
+class RayJobObject(Object):
+    spec: RayJobSpec
+    status: RayJobStatus = RayJobStatus()
+
+
+class PartitionPolicy(Fields):
+    min_partitions: Count = 0
+    partition_size: Count = 0
+
+
+class TaskSpec(Fields):
+    template: Template
+    name: str = ""
+    replicas: Count = 0
+    min_available: Count | None = None
+    partition_policy: PartitionPolicy | None = None
+    depends_on: Present | None = None
+
+
+class JobVolume(Fields):
+    volume_claim_name: str = ""
+    volume_claim: Present | None = None
+
+
+class VolcanoJobSpec(Fields):
+    tasks: Annotated[tuple[TaskSpec, ...], Meta(min_length=1)]
+    scheduler_name: str = ""
+    queue: str = ""
+    min_available: Count = 0
+    priority_class_name: str = ""
+    volumes: tuple[JobVolume, ...] = ()
+    network_topology: Present | None = None
+
+
+class JobState(Fields, frozen=True):
+    phase: str = ""
+
+
+class VolcanoJobStatus(Fields, frozen=True):
+    state: JobState = JobState()
+
+
+class VolcanoJobObject(Object):
+    spec: VolcanoJobSpec
+    status: VolcanoJobStatus = VolcanoJobStatus()
+
+
+class DeploymentSpec(Fields):
+    template: Template
+    replicas: Count = 1
+    paused: bool = False
+
+
+class DeploymentObject(Object):
+    spec: DeploymentSpec
+
+
+class DescriptorSpec(Fields, frozen=True):
+    """Checked later, in descriptors.py: a malformed descriptor is a finding, also in a file."""
+
+    target_ref: Any = None
+    extended_indicator: Any = None
+
+
+class DescriptorObject(Object):
+    spec: DescriptorSpec = DescriptorSpec()

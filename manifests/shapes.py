@@ -1,0 +1,88 @@
+"""What a pod's spec asks of a node."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import structs
+
+from engine.pods import Container, HostPort, PodShape, PodTerm
+from engine.selectors import Toleration
+from manifests import values
+from manifests.interning import fingerprint
+from manifests.schema.pods import Affinity, ContainerSpec, NodeAffinity, PodAffinityTerm, PodSpec
+
+
+class Shapes:
+    """Gives equal specs the same shape, whatever their priority and scheduler."""
+
+    def __init__(self) -> None:
+        self._known: dict[bytes, PodShape] = {}
+
+    def of(self, spec: PodSpec) -> PodShape:
+        key = fingerprint(
+            structs.replace(spec, scheduler_name="", priority=None, priority_class_name="")
+        )
+        if key not in self._known:
+            self._known[key] = _shape(spec)
+        return self._known[key]
+
+
+def role_of_init(container: ContainerSpec) -> Literal["sidecar", "init"]:
+    return "sidecar" if container.restart_policy == "Always" else "init"
+
+
+def _shape(spec: PodSpec) -> PodShape:
+    affinity = spec.affinity or Affinity()
+    nodes = affinity.node_affinity or NodeAffinity()
+    sidecars = tuple(c for c in spec.init_containers if role_of_init(c) == "sidecar")
+    return PodShape(
+        containers=(
+            *(_container(c, role_of_init(c)) for c in spec.init_containers),
+            *(_container(c, "app") for c in spec.containers),
+        ),
+        pod_requests=values.amounts(spec.resources.requests) if spec.resources else {},
+        overhead=values.amounts(spec.overhead),
+        node_selector=spec.node_selector,
+        required_terms=values.node_terms(nodes.required),
+        preferred_terms=tuple(values.node_term(t.preference, t.weight) for t in nodes.preferred),
+        tolerations=tuple(
+            Toleration(t.key, t.operator, t.value, t.effect) for t in spec.tolerations
+        ),
+        host_ports=tuple(
+            HostPort(port.host_port, port.protocol or "TCP", port.host_ip or HostPort(0).ip)
+            for container in sidecars + spec.containers
+            for port in container.ports
+            if port.host_port > 0
+        ),
+        claims=tuple(
+            volume.persistent_volume_claim.claim_name
+            for volume in spec.volumes
+            if volume.persistent_volume_claim
+        ),
+        ephemeral_claims=any(volume.ephemeral for volume in spec.volumes),
+        resource_claims=bool(spec.resource_claims),
+        pod_terms=tuple(_pod_terms(affinity)),
+        topology_spread=bool(spec.topology_spread_constraints),
+        gates=tuple(gate.name for gate in spec.scheduling_gates),
+        never_preempts=spec.preemption_policy == "Never",
+    )
+
+
+def _container(spec: ContainerSpec, role: Literal["app", "sidecar", "init"]) -> Container:
+    requests = values.amounts(spec.resources.requests) if spec.resources else {}
+    resized = None if spec.resized is None else values.amounts(spec.resized)
+    return Container(spec.name, requests, role, spec.image, resized)
+
+
+def _pod_terms(affinity: Affinity) -> Iterator[PodTerm]:
+    for anti, terms in ((False, affinity.pod_affinity), (True, affinity.pod_anti_affinity)):
+        if terms is not None:
+            for term in terms.required:
+                yield _pod_term(term, anti=anti, required=True)
+            for weighted in terms.preferred:
+                yield _pod_term(weighted.pod_affinity_term, anti=anti, required=False)
+
+
+def _pod_term(term: PodAffinityTerm, *, anti: bool, required: bool) -> PodTerm:
+    selector = None if term.label_selector is None else values.selector(term.label_selector)
+    return PodTerm(selector, anti, required, None if term.namespace_selector else term.namespaces)

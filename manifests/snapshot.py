@@ -1,0 +1,82 @@
+"""A cluster's objects as the engine's snapshot."""
+
+from msgspec import structs
+
+from engine.snapshot import Snapshot
+from manifests import cluster, values
+from manifests.controllers import run_controllers
+from manifests.controllers.admission import Admission
+from manifests.descriptors import descriptor, descriptor_finding
+from manifests.gaps import missing_kinds
+from manifests.kinds import KINDS
+from manifests.objects import Objects
+from manifests.pods import group_values, pod_values
+from manifests.scheduler import find_scheduler
+from manifests.scheduler_pod import flag_values
+from manifests.schema.cluster import GroupObject
+from manifests.schema.pods import PodObject
+from manifests.schema.workloads import DescriptorObject
+from manifests.shapes import Shapes
+
+# One malformed pod must not make all pods unknown. Of other kinds, one that was left out could be
+# taken for gone.
+_READ_DESPITE_GAPS = ("Node", "Pod", "Queue", "PodGroup")
+
+
+def build_snapshot(
+    objects: Objects,
+    *,
+    version: str | None = None,
+    conf: str | None = None,
+    scheduler_name: str | None = None,
+) -> Snapshot:
+    """The version, conf and name of the scheduler are detected unless they are given."""
+    scheduler, findings = find_scheduler(objects, version, conf, scheduler_name)
+    default_queue = ["default", *flag_values(scheduler.flags, "default-queue")][-1]
+    untimed = _after_all(objects)
+    shapes = Shapes()
+    classes = cluster.priority_classes(objects)
+    groups = group_values(objects.of(GroupObject), untimed)
+    pods = pod_values([pod for pod in objects.of(PodObject) if pod.metadata.uid], shapes)
+    admission = Admission(scheduler.names, classes, objects, shapes, untimed)
+    made = run_controllers(objects, groups, admission)
+    descriptors = tuple(map(descriptor, objects.of(DescriptorObject)))
+    snapshot = Snapshot(
+        scheduler=scheduler,
+        nodes=cluster.nodes(objects),
+        pods=(*pods, *made.pods),
+        groups=(*groups, *made.groups),
+        queues=cluster.queues(objects, default_queue, untimed),
+        priority_classes=classes,
+        quotas=cluster.quotas(objects),
+        budgets=cluster.budgets(objects),
+        claims=cluster.claims(objects),
+        volumes=cluster.volumes(objects),
+        storage_classes=cluster.storage_classes(objects),
+        workloads=tuple(made.workloads),
+        descriptors=descriptors,
+        kinds_read=frozenset(
+            kind
+            for kind in objects.kinds_read
+            if kind in _READ_DESPITE_GAPS or kind not in objects.findings
+        ),
+    )
+    findings += missing_kinds(objects, snapshot)
+    findings += made.findings
+    findings += (descriptor_finding(value) for value in descriptors if value.error)
+    findings += (finding for found in objects.findings.values() for finding in found)
+    distinct = {(finding.code, finding.message): finding for finding in findings}
+    return structs.replace(snapshot, findings=tuple(distinct[key] for key in sorted(distinct)))
+
+
+def _after_all(objects: Objects) -> float:
+    """The creation time of a manifest. It is not the clock's, so that equal files give equal
+    answers; and it is behind every queue and job, which is all that their order needs.
+    """
+    times = (
+        time
+        for name in ("Queue", "PodGroup")
+        for item in objects.of(KINDS[name].schema)
+        if (time := item.metadata.creation_timestamp)
+    )
+    return values.seconds(max(times, default=None)) + 1

@@ -1,0 +1,62 @@
+"""The stored snapshot: a cluster's objects as compressed bytes.
+
+Format 1 is gzip around JSON, with the objects under Kubernetes' own field names. Every later
+version must go on reading it.
+"""
+
+import gzip
+import zlib
+
+import msgspec
+from msgspec import Raw, Struct
+
+from engine.results import Finding
+from manifests.decoding import decode
+from manifests.errors import InputError
+from manifests.kinds import KINDS
+from manifests.objects import Objects
+
+FORMAT = 1
+
+_SOURCE = "the stored snapshot"
+_ENCODER = msgspec.json.Encoder(enc_hook=str, order="deterministic")
+
+
+class _Stored(Struct):
+    format: int
+    from_files: bool = False
+    kinds_read: list[str] = []
+    findings: dict[str, list[Finding]] = {}
+    objects: dict[str, Raw] = {}
+
+
+def encode_objects(objects: Objects) -> bytes:
+    """Equal objects give equal bytes, in whatever order they were read."""
+    listed = {
+        name: Raw(
+            _ENCODER.encode(sorted(items, key=lambda i: (i.metadata.namespace, i.metadata.name)))
+        )
+        for name, kind in KINDS.items()
+        if (items := objects.of(kind.schema))
+    }
+    stored = _Stored(
+        FORMAT, objects.from_files, sorted(objects.kinds_read), objects.findings, listed
+    )
+    return gzip.compress(_ENCODER.encode(stored), compresslevel=1, mtime=0)
+
+
+def decode_objects(data: bytes) -> Objects:
+    try:
+        stored = msgspec.json.decode(gzip.decompress(data), type=_Stored)
+    except (OSError, EOFError, zlib.error, msgspec.DecodeError) as error:
+        raise InputError(f"damaged: {error}", _SOURCE) from None
+    if stored.format > FORMAT:
+        raise InputError("written by a later version of Queuewarden", _SOURCE)
+    objects = Objects()
+    objects.from_files, objects.findings = stored.from_files, stored.findings
+    objects.kinds_read = set(stored.kinds_read)
+    for name, listed in stored.objects.items():
+        kind = KINDS[name]
+        for raw in msgspec.json.decode(listed, type=list[Raw]):
+            objects.put(kind, decode(raw, kind.schema))
+    return objects
