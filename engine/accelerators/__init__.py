@@ -1,0 +1,1 @@
+"""Resource names as physical devices: totals, caps across vendors, Ray and GPU sharing."""

@@ -1,0 +1,114 @@
+"""A cap on one kind of device in a queue and those below it, whatever names jobs use."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+
+from engine.accelerators.census import Census
+from engine.accelerators.convert import Converter
+from engine.accelerators.devices import ZERO, Amount, Devices, by_kind, number
+from engine.policy import Policy
+from engine.reasons import MAX_HOLDERS, AcceleratorCap, Holder, LimitStep
+from engine.snapshot import PodGroup, Queue, Snapshot
+
+Cap = tuple[str, str]  # queue and kind
+
+
+def lineage(name: str, queues: Mapping[str, Queue]) -> list[str]:
+    """The queue and those above it, nearest first. A cycle in the tree ends the list."""
+    names: list[str] = []
+    while name and name not in names:
+        names.append(name)
+        name = (queues[name].parent or "root") if name in queues else ""
+    return names
+
+
+class CapAccounts:
+    """An amount that is unknown counts as its lower bound, and a job that asks for one passes."""
+
+    def __init__(
+        self, snapshot: Snapshot, policy: Policy, queues: Mapping[str, Queue], converter: Converter
+    ) -> None:
+        self._census = census = Census.of(snapshot, converter)
+        self.limits: dict[Cap, Fraction] = {
+            (queue, kind): limit
+            for queue, override in sorted(policy.queues.items())
+            for kind, limit in sorted(override.accelerator_caps.items())
+        }
+        self.used = dict.fromkeys(self.limits, ZERO)
+        self._over = {
+            name: [cap for queue in lineage(name, queues) for cap in self.limits if cap[0] == queue]
+            for name in queues
+        }
+        self._jobs: dict[Cap, dict[str, tuple[PodGroup, Fraction]]] = defaultdict(dict)
+        self._largest: dict[Cap, tuple[Holder, ...]] = {}
+        self._kinds: dict[int, tuple[Devices, dict[str, Amount]]] = {}
+        for group, shares in census.holders:
+            if self.over(group.queue):
+                self._add(group, census.sums[tuple(shares)])
+        for group, devices in census.reservations:
+            self._add(group, devices)
+
+    def over(self, queue: str) -> list[Cap]:
+        return self._over.get(queue, [])
+
+    def check(self, group: PodGroup) -> tuple[AcceleratorCap, ...]:
+        return tuple(
+            self._reason(cap, amount.low)
+            for cap, amount in self._under_caps(group, self._wanted(group))
+            if amount.known and amount.low and self.used[cap] + amount.low > self.limits[cap]
+        )
+
+    def record(self, group: PodGroup) -> None:
+        self._add(group, self._wanted(group))
+
+    def _wanted(self, group: PodGroup) -> Devices:
+        # Volcano admits a job without minResources with no vote, and it reserves nothing.
+        if group.min_resources is None or not self.over(group.queue):
+            return {}
+        return self._census.unheld_minimum(group)
+
+    def _under_caps(self, group: PodGroup, devices: Devices) -> Iterator[tuple[Cap, Amount]]:
+        if not devices:
+            return
+        # Many jobs share one mapping. Keeping it here stops its id from being used again.
+        if id(devices) not in self._kinds:
+            self._kinds[id(devices)] = devices, by_kind(devices)
+        kinds = self._kinds[id(devices)][1]
+        yield from ((cap, kinds[cap[1]]) for cap in self.over(group.queue) if cap[1] in kinds)
+
+    def _add(self, group: PodGroup, devices: Devices) -> None:
+        for cap, amount in self._under_caps(group, devices):
+            self.used[cap] += amount.low
+            before = self._jobs[cap].get(group.key)
+            self._jobs[cap][group.key] = group, before[1] + amount.low if before else amount.low
+            self._largest.pop(cap, None)
+
+    def _reason(self, cap: Cap, requested: Fraction) -> AcceleratorCap:
+        queue, kind = cap
+        limit = self.limits[cap]
+        if cap not in self._largest:
+            self._largest[cap] = self._holders(cap)
+        return AcceleratorCap(
+            queue=queue,
+            resource=kind,
+            requested=number(requested),
+            available=number(max(ZERO, limit - self.used[cap])),
+            limit=number(limit),
+            derivation=(LimitStep("accelerator-cap", number(limit), queue),),
+            holders=self._largest[cap],
+            more_holders=max(0, len(self._jobs[cap]) - MAX_HOLDERS),
+        )
+
+    def _holders(self, cap: Cap) -> tuple[Holder, ...]:
+        jobs = ((-float(amount), key, group) for key, (group, amount) in self._jobs[cap].items())
+        return tuple(
+            Holder(
+                key,
+                self._census.owners.name(group),
+                number(self._jobs[cap][key][1]),
+                idle=not any(pod.holds_room for pod in self._census.pods_of(group)),
+            )
+            for _, key, group in heapq.nsmallest(MAX_HOLDERS, jobs)
+        )

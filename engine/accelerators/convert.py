@@ -1,0 +1,166 @@
+"""The one conversion from resource names to devices."""
+
+import math
+from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
+from fractions import Fraction
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from engine.accelerators.devices import NONE, UNKNOWN, ZERO, Amount, Devices, Family
+from engine.accelerators.nodes import NodeClass, Use
+from engine.accelerators.table import MappingTable
+from engine.pods import PodShape, combine_containers
+from engine.policy import MappingRow, NodeCondition
+from engine.quantity import Resources
+from engine.snapshot import Node
+
+if TYPE_CHECKING:
+    from engine.accelerators.census import Census
+
+# A claim under dynamic resource allocation names no amount, and is most often for GPUs.
+CLAIMED = Family("GPU", "resource claims")
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+
+class Memo(dict[Key, Value], Generic[Key, Value]):
+    """A cache whose hits cost one look-up and no call, for the loops over every pod."""
+
+    def __init__(self, compute: Callable[[Key], Value]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: Key) -> Value:
+        value = self[key] = self._compute(key)
+        return value
+
+
+class Share:
+    """A pod's devices. Equal shares are one object, so pods can be counted before they add."""
+
+    def __init__(self, devices: Devices) -> None:
+        self.devices = devices
+
+
+class Converter:
+    def __init__(self, rows: Iterable[MappingRow]) -> None:
+        self.table = MappingTable(rows)
+        self.nowhere = NodeClass(self.table)
+        self.is_device: Memo[str, bool] = Memo(self.table.is_device)
+        self.asks: Memo[PodShape, bool] = Memo(self._asks)
+        self.shares: Memo[tuple[PodShape, NodeClass], Share] = Memo(self._share)
+        self.census: Census | None = None  # of the snapshot last counted
+        self._interned: dict[frozenset[tuple[Family, Amount]], Share] = {}
+        self._classes: dict[object, NodeClass] = {}
+        self._labels_read: Memo[tuple[str, ...], set[str]] = Memo(self.table.labels_read)
+        self._conditions: dict[str, dict[str, list[NodeCondition]]] = {
+            "label": {},
+            "annotation": {},
+        }
+        for condition in self.table.conditions:
+            self._conditions[condition.source].setdefault(condition.key, []).append(condition)
+
+    def node_class(self, node: Node) -> NodeClass:
+        is_device = self.is_device
+        allocatable = {name: amount for name, amount in node.allocatable.items() if is_device[name]}
+        capacity = allocatable | {n: amount for n, amount in node.capacity.items() if is_device[n]}
+        labels = {
+            key: node.labels[key] for key in node.labels.keys() & self._labels_read[tuple(capacity)]
+        }
+        met = [
+            condition
+            for source, values in (("label", node.labels), ("annotation", node.annotations))
+            for key in values.keys() & self._conditions[source].keys()
+            for condition in self._conditions[source][key]
+            if fnmatchcase(values[key], condition.value)
+        ]
+        key = (frozenset(met), frozenset(labels.items()), _exact(capacity), _exact(allocatable))
+        if key not in self._classes:
+            self._classes[key] = NodeClass(self.table, key[0], labels, capacity, allocatable)
+        return self._classes[key]
+
+    def container(self, resources: Resources, node: NodeClass) -> Devices:
+        return {
+            family: self._largest(family, uses, node)
+            for family, uses in node.uses(resources).items()
+        }
+
+    def summed(self, resources: Resources) -> Devices:
+        """The devices of a sum over containers, which does not tell what is on each card."""
+        devices = {}
+        for family, uses in self.nowhere.uses(resources).items():
+            totals = [use for use in uses if use.row.role != "each"]
+            if len(totals) == len(uses):
+                devices[family] = self._largest(family, uses, self.nowhere)
+            else:
+                amounts = [use for use in totals if use.row.role == "amount"]
+                low = self._largest(family, amounts, self.nowhere).low if amounts else ZERO
+                devices[family] = _between(low, _count(uses))
+        return devices
+
+    def touched(self, resources: Resources, node: NodeClass) -> dict[Family, int]:
+        """How many separate devices a container is given, however little it has of each."""
+        devices = {}
+        for family, uses in node.uses(resources).items():
+            counts = [use.quantity for use in uses if use.row.role == "count" or _is_mig(use.name)]
+            share = max(counts) if counts else self._largest(family, uses, node).low
+            devices[family] = max(1, math.ceil(share))
+        return devices
+
+    def _largest(self, family: Family, uses: list[Use], node: NodeClass) -> Amount:
+        """The largest dimension is the part of the devices that others cannot use."""
+        stated = _count(uses)
+        cards = stated or Fraction(1)
+        candidates: list[Fraction] = []
+        unknown = False
+        for use in uses:
+            if use.row.role == "count" and use.applies:
+                continue
+            if units := node.units(use, family):
+                on_cards = cards if use.row.role == "each" else 1
+                candidates.append(on_cards * use.quantity / use.replicas / units)
+            else:
+                unknown = True
+        named = {use.row.whole_if_missing for use in uses if use.row.role == "each"}
+        if (named and self.table.tags(family) - named) or not (candidates or unknown):
+            candidates.append(cards)
+        low = max(candidates, default=ZERO)
+        return _between(low, stated) if unknown else Amount(low, low)
+
+    def _asks(self, shape: PodShape) -> bool:
+        return shape.resource_claims or any(
+            self.is_device[name] and amount > 0
+            for container in shape.containers
+            for name, amount in container.held.items()
+        )
+
+    def _share(self, key: tuple[PodShape, NodeClass]) -> Share:
+        shape, node = key
+        containers = [(c.role, self.container(c.held, node)) for c in shape.containers]
+        devices = {CLAIMED: UNKNOWN} if shape.resource_claims else {}
+        for family in {family for _, found in containers for family in found}:
+            parts = [(role, found.get(family, NONE)) for role, found in containers]
+            bounds = combine_containers(
+                [(role, {"low": part.low, "high": part.high or ZERO}) for role, part in parts]
+            )
+            bounded = all(part.high is not None for _, part in parts)
+            devices[family] = Amount(bounds["low"], bounds["high"] if bounded else None)
+        return self._interned.setdefault(frozenset(devices.items()), Share(devices))
+
+
+def _count(uses: list[Use]) -> Fraction | None:
+    counts = (u.quantity / u.replicas for u in uses if u.row.role == "count" and u.applies)
+    return max(counts, default=None)
+
+
+def _between(low: Fraction, stated: Fraction | None) -> Amount:
+    return Amount(low, stated if stated is not None and stated >= low else None)
+
+
+def _is_mig(name: str) -> bool:
+    """KubeRay knows a MIG instance by its name, and gives Ray one GPU for each."""
+    return "/mig-" in name
+
+
+def _exact(resources: Resources) -> tuple[tuple[str, tuple[int, int]], ...]:
+    """A key that hashes many times faster than fractions do."""
+    return tuple([(name, amount.as_integer_ratio()) for name, amount in resources.items()])

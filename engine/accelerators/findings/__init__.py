@@ -1,0 +1,20 @@
+"""Findings about device names, caps, Ray workloads and descriptors."""
+
+from engine.accelerators.census import Census
+from engine.accelerators.convert import Converter
+from engine.accelerators.findings import names, workloads
+from engine.policy import Policy
+from engine.results import Finding
+from engine.snapshot import Snapshot
+
+
+def find(snapshot: Snapshot, policy: Policy, converter: Converter) -> tuple[Finding, ...]:
+    census = Census.of(snapshot, converter)
+    return (
+        *names.unmapped(census),
+        *names.misread_nodes(census, policy),
+        *workloads.slices_for_cards(census),
+        *workloads.unknown_under_cap(census, policy),
+        *workloads.ray_parameters(census),
+        *workloads.malformed_descriptors(snapshot),
+    )

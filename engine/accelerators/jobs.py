@@ -1,0 +1,58 @@
+"""Each job's devices at its full desired size."""
+
+from collections.abc import Mapping, Sequence
+
+from engine.accelerators.census import Census, counts
+from engine.accelerators.convert import Converter, Memo, Share
+from engine.accelerators.devices import add_up, reported
+from engine.accelerators.members import devices_of, rest_of_minimum
+from engine.pods import Pod
+from engine.results import DeviceRange
+from engine.snapshot import PodGroup, Snapshot
+from engine.workloads import PodTemplate
+
+Total = tuple[Mapping[str, float | None], Mapping[str, DeviceRange]]
+
+
+class JobDevices:
+    def __init__(self, snapshot: Snapshot, converter: Converter) -> None:
+        self._census = census = Census.of(snapshot, converter)
+        self._converter = converter
+        self._has_workloads = bool(snapshot.workloads)
+        self._of_shares: Memo[tuple[Share, ...], Total] = Memo(
+            lambda shares: reported(census.sums[shares])
+        )
+        self._of_members: dict[object, Total] = {}
+
+    def total(self, group: PodGroup, pods: Sequence[Pod]) -> Total:
+        """Devices by kind, None where unknown, and the bounds of those. Do not change them."""
+        templates = self._census.templates(group) if self._has_workloads else ()
+        if pods and not templates and len(pods) >= group.min_member:
+            asks = self._converter.asks
+            shares: list[Share] = []
+            for pod in pods:
+                if asks[pod.shape]:
+                    if not counts(pod):
+                        break
+                    shares.append(self._converter.shares[pod.shape, self._census.classes[pod.node]])
+            else:
+                return self._of_shares[tuple(shares)]
+        return self._in_full(group, pods, templates)
+
+    def _in_full(
+        self, group: PodGroup, pods: Sequence[Pod], templates: Sequence[PodTemplate]
+    ) -> Total:
+        gang = max(1, group.min_member)
+        present = [pod for pod in pods if counts(pod)]
+        if not templates and len(present) < gang:
+            present = list(pods)
+        members = self._census.members(present) + self._census.to_come(present, templates)
+        complete = bool(templates) or len(present) >= gang
+        key = members if complete else (id(group.min_resources), members)
+        if key not in self._of_members:
+            devices = devices_of(members, self._converter)
+            if not complete:  # only minResources tells of the pods that are missing
+                rest = rest_of_minimum(group, members, (), self._converter)
+                devices = add_up([(devices, 1), (rest, 1)])
+            self._of_members[key] = reported(devices)
+        return self._of_members[key]

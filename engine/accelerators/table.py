@@ -1,0 +1,65 @@
+"""The mapping rows in force, arranged to find those that match a resource name."""
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from engine.accelerators.devices import Family
+from engine.accelerators.rows import LABEL_PREFIX, row_key
+from engine.policy import MappingRow
+
+
+def precedence(row: MappingRow) -> tuple[int, int]:
+    return len(set(row.when)), len(row.pattern)
+
+
+class MappingTable:
+    def __init__(self, rows: Iterable[MappingRow]) -> None:
+        # The latest first, so that it also wins among rows of equal precedence.
+        latest: dict[str, MappingRow] = {}
+        for row in reversed(tuple(rows)):
+            latest.setdefault(row_key(row), row)
+        self.rows = tuple(latest.values())
+        self.conditions = frozenset(condition for row in self.rows for condition in row.when)
+        self._matches: dict[str, tuple[MappingRow, ...]] = {}
+        self._members: dict[tuple[str, str], list[MappingRow]] = {}
+        for row in reversed(self.rows):
+            if row.family and row.role != "ignore":
+                self._members.setdefault((row.kind, row.family), []).append(row)
+
+    def matches(self, name: str) -> tuple[MappingRow, ...]:
+        """The rows whose pattern matches, whatever their conditions, the winner first."""
+        found = self._matches.get(name)
+        if found is None:
+            rows = (row for row in self.rows if fnmatchcase(name, row.pattern))
+            found = self._matches[name] = tuple(sorted(rows, key=precedence, reverse=True))
+        return found
+
+    def is_device(self, name: str) -> bool:
+        return any(row.role != "ignore" for row in self.matches(name))
+
+    def family(self, row: MappingRow, name: str) -> Family:
+        members = self._members.get((row.kind, row.family), [row])
+        return Family(
+            row.kind,
+            row.family or name,
+            next((member.vendor for member in members if member.vendor), ""),
+            next((member.model_label for member in members if member.model_label), ""),
+        )
+
+    def tags(self, family: Family) -> set[str]:
+        """What a container gets whole unless it names an amount of it."""
+        members = self._members.get((family.kind, family.name), [])
+        return {row.whole_if_missing for row in members if row.whole_if_missing}
+
+    def labels_read(self, offered: Iterable[str]) -> set[str]:
+        """The labels whose values matter on a node that offers these names."""
+        keys = {replicas_key(row, name) for name in offered for row in self.matches(name)}
+        for row in self.rows:
+            keys |= {row.model_label, row.replicas_label}
+            if row.units_per_device.startswith(LABEL_PREFIX):
+                keys.add(row.units_per_device.removeprefix(LABEL_PREFIX))
+        return keys
+
+
+def replicas_key(row: MappingRow, name: str) -> str:
+    return row.replicas_label.replace("{name}", name.removesuffix(".shared"))
