@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Raw
 
 from manifests.errors import InputError
-from manifests.schema.common import Fields, Identity, Quantity, read_quantity
+from manifests.schema.common import Fields, Identity, read_quantity
 
 T = TypeVar("T")
 

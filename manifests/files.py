@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Raw, structs
 
 from engine.results import Finding
-from manifests.decoding import decode, display_name, identify
+from manifests.decoding import display_name, identify
 from manifests.documents import json_documents
 from manifests.errors import InputError
 from manifests.kinds import JOB_KINDS, JOB_KINDS_IN_WORDS, KINDS, AnyObject, Kind, find_kind

@@ -33,11 +33,11 @@ def missing_kinds(objects: Objects, snapshot: Snapshot) -> Iterator[Finding]:
         and name not in objects.kinds_read
         and not objects.of(KINDS[name].schema)
     }
-    for name in _ASSUMED:
+    for name, assumed in _ASSUMED.items():
         if name in absent and _matters(name, snapshot):
             yield Finding(
                 code="kind-assumed",
-                message=f"The dump has no {name} objects: {_ASSUMED[name]}.",
+                message=f"The dump has no {name} objects: {assumed}.",
                 remedy=f"If the cluster has any, add {KINDS[name].plural} to the kubectl command.",
                 severity="info" if name in _OFTEN_EMPTY else "warning",
                 evidence={"kind": name},

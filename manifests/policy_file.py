@@ -29,6 +29,7 @@ from manifests.schema.common import Int32, Quantity
 from manifests.yaml_events import yaml_documents
 
 MAX_POLICY_BYTES = 16 * 2**20
+MAX_MAPPING_ROWS = 500  # each pair is checked for a tie
 
 _RESOURCE_FIELDS = ("capability", "deserved", "guarantee")
 _SCALAR_FIELDS = ("weight", "priority", "parent", "reclaimable")
@@ -85,7 +86,7 @@ def policy_from_data(data: Any, source: str = "policy") -> Policy:
         document = convert(data, _Document)
         return Policy(
             queues={name: _override(queue or _Queue()) for name, queue in document.queues.items()},
-            accelerator_mappings=_rows(document.accelerator_mappings),
+            accelerator_mappings=_checked(_rows(document)),
             sharing_flags=_flags(document.sharing_flags),
             shared_names=document.shared_names,
             scheduler_conf=document.scheduler_conf and redact(document.scheduler_conf),
@@ -120,7 +121,9 @@ def dump_policy(policy: Policy) -> str:
 @cache
 def catalogue() -> tuple[MappingRow, ...]:
     path = Path(engine.__file__).with_name("accelerators") / "catalogue.yaml"
-    return parse_policy(path.name, path.read_bytes()).accelerator_mappings
+    # Checking every pair of its rows for ties is left to the tests: it would slow each command.
+    (document,) = yaml_documents(path.read_bytes())
+    return _rows(convert(document, _Document))
 
 
 def with_catalogue(policy: Policy) -> Policy:
@@ -138,9 +141,18 @@ def _override(queue: _Queue) -> QueueOverride:
     return QueueOverride(**fields)
 
 
-def _rows(written: tuple[_Row, ...]) -> tuple[MappingRow, ...]:
-    rows = msgspec.convert(msgspec.to_builtins(written), tuple[MappingRow, ...])
+def _rows(document: _Document) -> tuple[MappingRow, ...]:
+    return msgspec.convert(
+        msgspec.to_builtins(document.accelerator_mappings), tuple[MappingRow, ...]
+    )
+
+
+def _checked(rows: tuple[MappingRow, ...]) -> tuple[MappingRow, ...]:
     distinct = tuple(dict.fromkeys(rows))
+    if len(distinct) > MAX_MAPPING_ROWS:
+        raise InputError(
+            f"more than the limit of {MAX_MAPPING_ROWS} rows", field="accelerator_mappings"
+        )
     try:
         check_rows(distinct)
     except RowError as error:
