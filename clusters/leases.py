@@ -20,8 +20,8 @@ from clusters.models import Lease
 logger = logging.getLogger(__name__)
 
 # How long the work of a killed worker, or a message that the broker lost, is waited for.
-TERM = timedelta(seconds=20)
-RENEWALS_PER_TERM = 4
+TERM = timedelta(seconds=15)
+RENEWALS_PER_TERM = 3
 
 
 def _lease(cluster_id: int, purpose: str) -> QuerySet[Lease]:

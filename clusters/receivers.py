@@ -3,6 +3,7 @@
 Every command imports this module, so the engine is imported only where it is needed.
 """
 
+from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
@@ -52,11 +53,13 @@ def evaluate_at_once(cluster_ids: list[int], **_: object) -> None:
     schedule.send_evaluations(cluster_ids)
 
 
-@receiver(signals.dump_uploaded)
-def store_dump(cluster: Cluster, files: list[tuple[str, bytes]], **_: object) -> None:
-    from clusters.registry import replace_dump
+@receiver(signals.cluster_submitted)
+def check_source(
+    cluster: Cluster, files: list[tuple[str, bytes]], **_: object
+) -> Callable[[], None] | None:
+    from clusters.registry import prepare_source
 
-    replace_dump(cluster, files)
+    return prepare_source(cluster, files or None)
 
 
 @receiver(signals.preview_asked)

@@ -1,6 +1,6 @@
 """Add a cluster or replace its dump. The command, the API and the pages all come through here."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,7 @@ from clusters import schedule
 from clusters.kube import credentials
 from clusters.kube.errors import KubeError
 from clusters.models import ClusterState
-from clusters.snapshots import Reading, store_reading
+from clusters.snapshots import Reading, observe_queues, store_reading
 from manifests import InputError, load
 from policies import edits
 from policies.models import Cluster
@@ -36,16 +36,31 @@ def add_cluster(
             raise ValidationError({"dump": "Give a context or a dump, not both."})
         cluster.source = Cluster.Source.DUMP
     cluster.full_clean()  # Before a long dump is read.
-    if cluster.source == Cluster.Source.DUMP and dump is None:
-        raise ValidationError({"dump": "Give the file that kubectl wrote."})
-    if cluster.source == Cluster.Source.CONTEXT:
-        _choose_context(cluster)
-    reading = None if dump is None else _read_dump(cluster, dump)
+    store = prepare_source(cluster, dump)
     with transaction.atomic():
         edits.save(cluster, author=author)
-        if reading:
-            _store_dump(reading)
+        if store:
+            store()
     return cluster
+
+
+def prepare_source(cluster: Cluster, dump: Files | None) -> Callable[[], None] | None:
+    """Check where a cluster is read from before it is saved, outside any transaction.
+
+    For a dump, the function that is returned stores it, once the cluster has been saved.
+    """
+    before = Cluster.objects.filter(pk=cluster.pk).values_list("source", "context").first()
+    changed = before != (cluster.source, cluster.context)
+    if cluster.source == Cluster.Source.DUMP:
+        if dump is not None:
+            return partial(_store_dump, _read_dump(cluster, dump))
+        if changed:
+            raise ValidationError({"dump": "Give the file that kubectl wrote."})
+    elif dump is not None:
+        raise ValidationError({"dump": f"Cluster {cluster.name} is read live, not from a dump."})
+    elif changed and cluster.source == Cluster.Source.CONTEXT:
+        _choose_context(cluster)
+    return None
 
 
 def _choose_context(cluster: Cluster) -> None:
@@ -71,9 +86,8 @@ def _choose_context(cluster: Cluster) -> None:
 
 def replace_dump(cluster: Cluster, files: Files) -> None:
     """Raises ValidationError, and then the earlier dump stays."""
-    if cluster.source != Cluster.Source.DUMP:
-        raise ValidationError({"dump": f"Cluster {cluster.name} is read live, not from a dump."})
-    _store_dump(_read_dump(cluster, files))
+    if store := prepare_source(cluster, files):
+        store()
 
 
 def _read_dump(cluster: Cluster, files: Files) -> Reading:
@@ -85,6 +99,8 @@ def _read_dump(cluster: Cluster, files: Files) -> Reading:
 
 def _store_dump(reading: Reading) -> None:
     store_reading(reading)
+    # A policy is checked against the cluster's queues, and may come before any worker runs.
+    observe_queues(reading.cluster, reading.snapshot)
     transaction.on_commit(partial(schedule.send_evaluations, [reading.cluster.pk]))
 
 

@@ -75,9 +75,9 @@ def send_task_row(task_id: str) -> None:
     task = Task.objects.filter(pk=task_id)
     due = task.filter(resend_at__lte=now)
     # A task that is due while running has lost its worker.
-    if due.update(resend_at=now + leases.TERM, status=Task.Status.PENDING):
-        if not _publish("answer", task_id):
-            task.update(resend_at=now)
+    claimed = due.update(resend_at=now + leases.TERM, status=Task.Status.PENDING)
+    if claimed and not _publish("answer", task_id):
+        task.update(resend_at=now)
 
 
 def _publish(task: str, argument: int | str) -> bool:

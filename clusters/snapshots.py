@@ -10,10 +10,13 @@ from msgspec import structs
 from clusters.models import ClusterState, StoredSnapshot
 from clusters.reading import consistent
 from clusters.writeback.originals import with_originals
+from engine.conf import parse_conf
+from engine.enforcement import enforcement
 from engine.policy import Policy
 from engine.snapshot import Snapshot
 from manifests import Objects, build_snapshot, decode_objects, encode_objects
 from policies.models import Cluster
+from policies.observed import record_observed
 from policies.reading import current_policy
 
 
@@ -65,6 +68,14 @@ def store_reading(reading: Reading) -> bool:
         state.snapshot_at, state.snapshot_digest = reading.observed_at, digest
         state.save(update_fields=["snapshot_at", "snapshot_digest"])
     return True
+
+
+def observe_queues(cluster: Cluster, snapshot: Snapshot) -> None:
+    """Tell the admin what the cluster itself has."""
+    enforced = enforcement(parse_conf(snapshot.scheduler.conf))
+    record_observed(
+        cluster, snapshot.queues, caps_enforced=enforced.caps, consent_enforced=enforced.consent
+    )
 
 
 def _idle_groups(snapshot: Snapshot) -> list[str]:

@@ -91,7 +91,7 @@ def _read_kind(client: KubeClient, objects: Objects, kind: str) -> None:
         else:
             return
     raise KubeError(
-        f"The list of {_resource(kind)} expired {1 + RESTARTS} times before its end was read (410).",
+        f"The list of {_resource(kind)} expired {1 + RESTARTS} times before it was read (410).",
         status=HTTPStatus.GONE,
     )
 

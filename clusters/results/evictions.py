@@ -71,9 +71,9 @@ def _heirs(snapshot: Snapshot, decisions: Decisions) -> dict[str, str]:
         if pod.node or not pod.group:
             continue
         job = decisions.jobs.get(f"{pod.namespace}/{pod.group}")
-        if job and leading_verdict(job) == "preempts":
-            if node := pod.nominated_node or decisions.placements.get(pod.key):
-                jobs.setdefault(node, set()).add(job.key)
+        node = pod.nominated_node or decisions.placements.get(pod.key)
+        if node and job and leading_verdict(job) == "preempts":
+            jobs.setdefault(node, set()).add(job.key)
     return {node: keys.pop() for node, keys in jobs.items() if len(keys) == 1}
 
 

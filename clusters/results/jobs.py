@@ -70,11 +70,8 @@ class JobRows:
         missed = syncs == SYNCS_TO_START
         self.missed += missed
         since = self._waiting_since(job, before) if verdict in WAITING and not job.hidden else None
-        if (
-            (before.verdict, before.policy_verdict) != (verdict, job.verdict)
-            if before
-            else not job.hidden
-        ):
+        was = (before.verdict, before.policy_verdict) if before else None
+        if was != (verdict, job.verdict) and (before or not job.hidden):
             self._note_change(job, before, (report["live"] or report)["summary"])
         rank = len(ATTENTION) if job.hidden else ATTENTION.index(verdict.replace("waits", "held"))
         moment = since.timestamp() if since else job.created

@@ -6,7 +6,6 @@ from typing import Any
 import msgspec
 from django.db import transaction
 from django.utils import timezone
-from engine.enforcement import enforcement
 from engine.evaluation import Evaluation
 from engine.report import finding_json, queue_json
 
@@ -18,11 +17,10 @@ from clusters.results.evictions import newly_observed, predicted_rows
 from clusters.results.jobs import JobRows
 from clusters.results.rows import BATCH, Rewrite, Row, storable
 from clusters.results.samples import take_samples
-from clusters.snapshots import Inputs
-from engine.conf import parse_conf
+from clusters.snapshots import Inputs, observe_queues
 from engine.results import Decisions, Finding
 from engine.snapshot import Snapshot
-from policies.observed import record_observed
+from policies.models import Cluster
 
 SEVERITIES = ("error", "warning", "info")
 
@@ -65,9 +63,10 @@ def store_result(
             "inventory": _totals(inventory),
         }
     )
-    enforced = enforcement(parse_conf(snapshot.scheduler.conf))
 
     with transaction.atomic():
+        # The cluster's row comes before its state, as when policy is saved, or the two deadlock.
+        Cluster.objects.select_for_update(no_key=True).filter(pk=cluster.pk).first()
         # The rows were compared with the result that was stored then, so it must still be there.
         unchanged = ClusterState.objects.filter(cluster=cluster, evaluated_at=state.evaluated_at)
         if not unchanged.update(
@@ -88,9 +87,7 @@ def store_result(
         models.VerdictChange.objects.bulk_create(jobs.changes, BATCH)
         models.ObservedEviction.objects.bulk_create(evicted, BATCH, ignore_conflicts=True)
         models.UsageSample.objects.bulk_create(samples, BATCH)
-        record_observed(
-            cluster, snapshot.queues, caps_enforced=enforced.caps, consent_enforced=enforced.consent
-        )
+        observe_queues(cluster, snapshot)
         also()
     return True
 
