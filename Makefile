@@ -31,7 +31,7 @@ tools:
 		kubernetes-server=1.34 kubernetes-client=1.34 etcd docker-compose
 
 constraints: .venv/installed-dev
-	$(BIN)/pip freeze --exclude-editable > constraints.txt
+	$(BIN)/pip freeze --all --exclude-editable --exclude pip > constraints.txt
 
 stored-version: .venv/installed-dev
 	$(BIN)/python -m tests.platform.stored_versions

@@ -14,7 +14,7 @@ rules:
   # For the scheduler's conf, whose name and namespace depend on how Volcano was installed.
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [get, list]
+    verbs: [list]
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
     verbs: [list]
@@ -26,7 +26,7 @@ rules:
     verbs: [list]
   - apiGroups: [scheduling.volcano.sh]
     resources: [queues]
-    verbs: [get, list]
+    verbs: [list]
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups]
     verbs: [list]
@@ -38,7 +38,7 @@ rules:
     verbs: [list]
   - apiGroups: [workload.katalyst.kubewharf.io]
     resources: [serviceprofiledescriptors]
-    verbs: [get, list]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
