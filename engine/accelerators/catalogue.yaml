@@ -92,7 +92,7 @@ accelerator_mappings:
 
   # Huawei. A model without rows of its own is counted in whole chips. Memory is in MiB.
   - &ascend {pattern: huawei.com/Ascend*, kind: NPU, role: count, vendor: Huawei, ray_name: NPU}
-  - {pattern: huawei.com/Ascend*-memory, role: ignore}
+  - {pattern: "huawei.com/Ascend?*-memory", role: ignore}
   - {pattern: huawei.com/Ascend*-core, role: ignore}
   - &ascend-slice {<<: *ascend, pattern: huawei.com/Ascend*-*c*, role: amount, units_per_device: capacity}
   - {<<: *ascend, pattern: huawei.com/Ascend310P, family: ascend310p}

@@ -60,8 +60,8 @@ def rest_of_minimum(
     def spend(shape: PodShape, pods: int) -> int:
         nonlocal missing
         request = pod_request(shape)
-        for name in left:
-            left[name] = max(ZERO, left[name] - pods * request.get(name, ZERO))
+        for name, amount in left.items():
+            left[name] = max(ZERO, amount - pods * request.get(name, ZERO))
         missing -= pods
         return pods
 

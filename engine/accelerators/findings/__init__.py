@@ -1,4 +1,4 @@
-"""Findings about device names, caps, Ray workloads and descriptors."""
+"""Findings about device names, caps and Ray workloads."""
 
 from engine.accelerators.census import Census
 from engine.accelerators.convert import Converter
@@ -16,5 +16,4 @@ def find(snapshot: Snapshot, policy: Policy, converter: Converter) -> tuple[Find
         *workloads.slices_for_cards(census),
         *workloads.unknown_under_cap(census, policy),
         *workloads.ray_parameters(census),
-        *workloads.malformed_descriptors(snapshot),
     )

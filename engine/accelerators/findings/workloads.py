@@ -13,7 +13,6 @@ from engine.accelerators.ray import ray_totals
 from engine.pods import PodShape
 from engine.policy import Policy, queues_under
 from engine.results import Finding
-from engine.snapshot import Snapshot
 
 
 def slices_for_cards(census: Census) -> Iterator[Finding]:
@@ -138,24 +137,3 @@ def ray_parameters(census: Census) -> Iterator[Finding]:
                     jobs=jobs,
                     evidence={**evidence, "names": list(group.missed), "paste": group.paste},
                 )
-
-
-def malformed_descriptors(snapshot: Snapshot) -> Iterator[Finding]:
-    for descriptor in sorted(snapshot.descriptors, key=lambda d: (d.namespace, d.name)):
-        if not descriptor.error:
-            continue
-        key = f"{descriptor.namespace}/{descriptor.name}"
-        jobs = {
-            f"{pod.namespace}/{pod.group}"
-            for pod in snapshot.pods
-            if pod.descriptor == descriptor.name and pod.namespace == descriptor.namespace
-            if pod.group
-        }
-        yield Finding(
-            code="descriptor-malformed",
-            message=f"The ReclaimResource entry of the ServiceProfileDescriptor {key} cannot be "
-            f"read, so it gives no consent to share GPUs: {descriptor.error}",
-            remedy="Correct the entry, or set a sharing flag on the workload.",
-            jobs=tuple(sorted(jobs)[:MAX_EXAMPLES]),
-            evidence={"descriptor": key},
-        )
