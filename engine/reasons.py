@@ -23,6 +23,7 @@ class LimitStep(Struct, frozen=True):
         "capability",
         "parent",
         "root-omits",
+        "other-queues",
         "weight-share",
         "request",
         "guarantee",
@@ -116,10 +117,21 @@ class ClaimUnusable(BaseReason, frozen=True, kw_only=True, tag="volume-claim"):
     cause: Literal["missing", "unbound", "deleting"]
 
 
+NodeCause = Literal[
+    "cordoned",
+    "selector",
+    "taint",
+    "volume",
+    "ports",
+    "pod-count",
+    "consent",
+    "insufficient",
+    "refused-role",
+]
+
+
 class NodeCount(Struct, frozen=True):
-    cause: Literal[
-        "cordoned", "selector", "taint", "volume", "ports", "pod-count", "consent", "insufficient"
-    ]
+    cause: NodeCause
     nodes: int
     resource: str = ""
 
@@ -132,7 +144,9 @@ class NoNodeFits(BaseReason, frozen=True, kw_only=True, tag="no-node-fits"):
     causes: tuple[NodeCount, ...]
     resource: str | None = None
     requested: float | None = None
-    available: float | None = None  # the most on one node
+    available: float | None = None  # on the nearest node
+    most_anywhere: bool = True  # no open node has more of it
+    after: int = 0  # how many of the job's own pods took room first
     free_total: float | None = None
     nearest_node: str = ""
     holders: tuple[Holder, ...] = ()  # on the nearest node
@@ -199,6 +213,13 @@ class NeverFits(BaseReason, frozen=True, kw_only=True, tag="never-fits"):
     available: float | None = None
 
 
+class BackToPending(BaseReason, frozen=True, kw_only=True, tag="back-to-pending"):
+    """A job that had started has fewer pods on nodes than its minimum, and loses its admission."""
+
+    requested: int
+    available: int
+
+
 class NextCycle(BaseReason, frozen=True, kw_only=True, tag="next-cycle"):
     """Nothing is in the way at the end of the cycle, but the job's turn has passed."""
 
@@ -223,6 +244,7 @@ Reason = (
     | PreemptDidNotHelp
     | ReclaimDidNotHelp
     | NeverFits
+    | BackToPending
     | NextCycle
 )
 

@@ -63,6 +63,11 @@ class PodGroup(Struct, frozen=True, gc=False):
     def key(self) -> str:
         return f"{self.namespace}/{self.name}"
 
+    @property
+    def known_name(self) -> str:
+        """The name that people know it by."""
+        return self.owner.name if self.owner else self.name
+
 
 class PriorityClass(Struct, frozen=True):
     name: str

@@ -1,0 +1,43 @@
+"""Amounts as people write them: `64 GiB`, `1.5 GPUs`."""
+
+from engine.quantity import is_bytes
+
+_BYTE_UNITS = ("bytes", "KiB", "MiB", "GiB", "TiB", "PiB")
+# The last part of a resource's name, where it counts whole cards.
+_CARDS = {"gpu": "GPU", "tpu": "TPU"}
+
+
+def number(amount: float) -> str:
+    """At most three decimals, and none that are 0."""
+    return f"{amount:,.3f}".rstrip("0").rstrip(".") if abs(amount) >= 0.0005 else "0"  # noqa: PLR2004
+
+
+def counted(amount: float, noun: str) -> str:
+    return f"{number(amount)} {noun}{'' if number(amount) == '1' else 's'}"
+
+
+def humanise(resource: str, amount: float) -> str:
+    """`resource` is a resource's name or an accelerator kind."""
+    if is_bytes(resource):
+        unit = 0
+        while abs(amount) >= 1024 and unit < len(_BYTE_UNITS) - 1:  # noqa: PLR2004
+            amount, unit = amount / 1024, unit + 1
+        return f"{number(round(amount, 2))} {_BYTE_UNITS[unit]}"
+    name = resource.removeprefix("requests.").removeprefix("limits.")
+    if name == "cpu":
+        return counted(amount, "core")
+    if name in ("pods", "count/pods"):
+        return counted(amount, "pod")
+    domain, _, last = name.rpartition("/")
+    # Koordinator's "gpu" is a percentage, so it keeps its name.
+    if last in _CARDS and domain != "koordinator.sh":
+        return counted(amount, _CARDS[last])
+    if not domain and name[:1].isupper():
+        return counted(amount, name if name.isupper() else f"{name} device")
+    return f"{number(amount)} {name}"
+
+
+def amount_of(resource: str, amount: float) -> str:
+    """The same, naming the resource where the unit does not."""
+    text = humanise(resource, amount)
+    return f"{text} of {resource}" if is_bytes(resource) else text

@@ -1,0 +1,1 @@
+"""The state and machinery of one scheduling cycle."""

@@ -1,0 +1,106 @@
+"""Jobs and their tasks while a cycle runs."""
+
+import re
+from collections import Counter
+from collections.abc import Container
+from enum import IntEnum
+
+from msgspec import Struct
+
+from engine.cycle.demands import Demand
+from engine.cycle.vectors import Request
+from engine.pods import Pod
+from engine.snapshot import PodGroup, Queue
+
+
+class Status(IntEnum):
+    PENDING = 0
+    ALLOCATED = 1  # placed in this cycle, and not committed
+    BINDING = 2  # placed in this cycle
+    BOUND = 3
+    RUNNING = 4
+    SUCCEEDED = 5
+    PIPELINED = 6
+    EVICTED = 7  # in this cycle
+    TERMINATING = 8
+    FAILED = 9
+    UNKNOWN = 10
+
+
+READY = frozenset(
+    {Status.ALLOCATED, Status.BINDING, Status.BOUND, Status.RUNNING, Status.SUCCEEDED}
+)
+PROMISED = READY | {Status.PIPELINED}
+NO_NODE = -1
+
+_INDEX = re.compile(r".*-.*-\+?([0-9]{1,18})")
+
+
+class Task(Struct, eq=False):
+    pod: Pod
+    job: "Job"
+    demand: Demand
+    status: Status
+    node: int
+
+    @property
+    def priority(self) -> int:
+        pod = self.pod
+        if pod.task_priority is not None:
+            return pod.task_priority
+        return 1 if pod.priority is None else pod.priority
+
+    @property
+    def index(self) -> int | None:
+        """The number that ends a name such as `train-worker-3`."""
+        match = _INDEX.fullmatch(self.pod.name)
+        return int(match[1]) if match else None
+
+    @property
+    def best_effort(self) -> bool:
+        return not self.demand.asked
+
+
+class Job(Struct, eq=False):
+    index: int  # jobs are numbered in the order of their keys
+    key: str
+    group: PodGroup
+    queue: Queue
+    priority: int
+    minimum: Request | None  # minResources
+    phase: str
+    tasks: list[Task]
+    ready: int = 0
+    pipelined: int = 0
+    pending: int = 0
+    pending_best_effort: int = 0
+    failed_roles: frozenset[str] = frozenset()  # those with a task that found no node
+
+    @property
+    def awaits_admission(self) -> bool:
+        return self.phase == "Pending"
+
+    @property
+    def has_role_minimums(self) -> bool:
+        minimums = self.group.min_task_member
+        return bool(minimums) and self.group.min_member >= sum(minimums.values())
+
+    def count_roles(self, statuses: Container[Status], *, best_effort: bool) -> Counter[str]:
+        """Tasks by role. With `best_effort`, pending tasks that ask for nothing count too."""
+        return Counter(
+            task.pod.role
+            for task in self.tasks
+            if task.status in statuses
+            or (best_effort and task.status is Status.PENDING and task.best_effort)
+        )
+
+    def short_role(self, statuses: Container[Status], *, best_effort: bool) -> str | None:
+        """The first role that is below its minimum."""
+        if not self.has_role_minimums:
+            return None
+        counts = self.count_roles(statuses, best_effort=best_effort)
+        minimums = self.group.min_task_member
+        return min((role for role in minimums if counts[role] < minimums[role]), default=None)
+
+    def schedulable_tasks(self) -> list[Task]:
+        return [t for t in self.tasks if t.status is Status.PENDING and not t.pod.shape.gates]

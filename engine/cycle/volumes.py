@@ -1,0 +1,46 @@
+"""What a pod's volume claims mean for its placement."""
+
+from msgspec import Struct
+
+from engine.pods import Pod
+from engine.reasons import ClaimUnusable
+from engine.selectors import NodeTerm
+from engine.snapshot import Snapshot
+
+
+class Mounts(Struct, frozen=True):
+    affinities: tuple[tuple[NodeTerm, ...], ...] = ()  # a node must match a term of each
+    problems: tuple[ClaimUnusable, ...] = ()
+    unknown: tuple[str, ...] = ()  # claims whose effect cannot be told
+
+
+class Volumes:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._claims_read = "PersistentVolumeClaim" in snapshot.kinds_read
+        self._claims = {(claim.namespace, claim.name): claim for claim in snapshot.claims}
+        self._volumes = {volume.name: volume for volume in snapshot.volumes}
+        self._classes = {c.name: c for c in snapshot.storage_classes}
+
+    def mounts(self, pod: Pod) -> Mounts:
+        affinities, problems, unknown = [], [], []
+        for name in pod.shape.claims:
+            claim = self._claims.get((pod.namespace, name))
+            if claim is None and self._claims_read:
+                problems.append(ClaimUnusable(claim=name, cause="missing"))
+            elif claim is None:
+                unknown.append(name)
+            elif claim.deleting:
+                problems.append(ClaimUnusable(claim=name, cause="deleting"))
+            elif claim.volume in self._volumes:
+                if (terms := self._volumes[claim.volume].required_terms) is not None:
+                    affinities.append(terms)
+            elif not claim.volume and self._binds_at_once(claim.storage_class):
+                problems.append(ClaimUnusable(claim=name, cause="unbound"))
+            else:
+                unknown.append(name)
+        return Mounts(tuple(affinities), tuple(problems), tuple(unknown))
+
+    def _binds_at_once(self, class_name: str) -> bool:
+        if storage_class := self._classes.get(class_name):
+            return not storage_class.waits_for_consumer
+        return not class_name

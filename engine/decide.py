@@ -1,0 +1,140 @@
+"""Every job's verdict under a policy, beside what the cluster decides as it is set now."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import datetime
+
+from engine.accelerators.convert import Converter
+from engine.accelerators.jobs import JobDevices
+from engine.conf import parse_conf
+from engine.cycle.jobs import Job, Status
+from engine.enforcement import enforcement
+from engine.outcome import RUNNING, Answer, Outcome
+from engine.owners import Owners
+from engine.pods import Pod
+from engine.policy import Policy, queues_under
+from engine.queues import queue_results
+from engine.reasons import NeverFits
+from engine.results import Decisions, JobResult, Live
+from engine.run import Rules, Scheduler
+from engine.snapshot import PodGroup, Snapshot
+from engine.unmodelled import Unmodelled
+
+
+def decide(
+    snapshot: Snapshot,
+    policy: Policy,
+    now: datetime,
+    *,
+    explain: Collection[str] | None = None,
+    live: bool = True,
+    converter: Converter | None = None,
+) -> Decisions:
+    """`explain` limits reasons and accelerator totals to those jobs, which saves time."""
+    converter = converter or Converter(policy.accelerator_mappings)
+    scheduler, owners = Scheduler(policy, converter, now.timestamp(), explain), Owners(snapshot)
+    own_conf = snapshot.scheduler.conf
+    rules = Rules(
+        queues_under(snapshot.queues, policy),
+        parse_conf(own_conf if policy.scheduler_conf is None else policy.scheduler_conf),
+        caps=any(override.accelerator_caps for override in policy.queues.values()),
+        consent=True,
+    )
+    outcome = Outcome(scheduler, snapshot, rules, owners)
+    as_set = _rules_as_set(snapshot, rules, has_guests=outcome.consent_matters)
+    in_cluster = Outcome(scheduler, snapshot, as_set, owners) if live and as_set != rules else None
+
+    session = outcome.session
+    jobs = _job_results(scheduler, outcome, owners)
+    if in_cluster:
+        for group in snapshot.groups:
+            answer = in_cluster.answer(group, key := group.key)
+            if answer.verdict != jobs[key].verdict:
+                jobs[key].live = Live(answer.verdict, answer.reasons)
+    nodes = session.ledger.nodes.nodes
+    return Decisions(
+        release=session.ledger.release.name,
+        jobs=jobs,
+        queues=queue_results(session),
+        evictions=outcome.evictions,
+        live_evictions=in_cluster.evictions if in_cluster else None,
+        placements={
+            task.pod.key: nodes[task.node].name
+            for task in session.ledger.moved
+            if task.status is Status.BINDING or task.status is Status.PIPELINED
+        },
+    )
+
+
+def _rules_as_set(snapshot: Snapshot, under_policy: Rules, *, has_guests: bool) -> Rules:
+    conf = parse_conf(snapshot.scheduler.conf)
+    enforced = enforcement(conf)
+    return Rules(
+        queues_under(snapshot.queues, Policy()),
+        conf,
+        caps=under_policy.caps and enforced.caps,
+        consent=enforced.consent or not has_guests,
+    )
+
+
+def _job_results(scheduler: Scheduler, outcome: Outcome, owners: Owners) -> dict[str, JobResult]:
+    ledger = outcome.session.ledger
+    snapshot = ledger.snapshot
+    devices = JobDevices(snapshot, scheduler.converter)
+    unmodelled = Unmodelled(outcome.session, owners, outcome.evictions)
+    results: dict[str, JobResult] = {}
+
+    def add(key: str, job: Job | PodGroup, pods: list[Pod], answer: Answer) -> None:
+        group = job.group if isinstance(job, Job) else job
+        end = answer.ending
+        result = results[key] = JobResult(
+            key=key,
+            uid=group.uid,
+            name=group.known_name,
+            owner_kind=group.owner.kind if group.owner else "",
+            queue=group.queue,
+            created=group.created,
+            priority=job.priority if isinstance(job, Job) else 0,
+            min_member=group.min_member,
+            pods=len(pods),
+            verdict=answer.verdict,
+            hidden=answer.verdict == "finished",
+            admitted=end.phase != "Pending",
+            volcano_message=group.message,
+            notes=group.notes,
+        )
+        if scheduler.explains(key):
+            result.accelerators, result.accelerator_bounds = devices.total(group, pods)
+        if isinstance(job, Job) and (answer is not RUNNING or unmodelled.touches_running):
+            result.not_modelled = unmodelled.of(answer.assumed or job, answer.verdict, answer.reasons)
+        if answer is not RUNNING:
+            result.placed, result.pipelined, result.evicted = end.placed, end.pipelined, end.evicted
+            result.reasons = unmodelled.only_certain(answer.reasons, result.not_modelled)
+            result.can_never_run = any(isinstance(reason, NeverFits) for reason in result.reasons)
+            result.assumed_pods = answer.assumed is not None
+            result.notes += answer.notes
+            result.volcano_message = group.message or min(
+                (pod.message for pod in pods if pod.message), default=""
+            )
+
+    for job in ledger.jobs:
+        add(job.key, job, [task.pod for task in job.tasks], outcome.answers[job.key])
+    if len(results) < len(snapshot.groups):
+        strays = defaultdict(list)
+        for pod in ledger.strays:
+            strays[f"{pod.namespace}/{pod.group}"].append(pod)
+        for group in snapshot.groups:
+            if (key := group.key) not in results:
+                add(key, group, strays[key], outcome.answer(group, key))
+        results = dict(sorted(results.items()))
+    _number_waiting(outcome, results)
+    return results
+
+
+def _number_waiting(outcome: Outcome, results: dict[str, JobResult]) -> None:
+    session = outcome.session
+    stuck = [job for job in session.ledger.jobs if results[job.key].verdict in ("held", "waits")]
+    lengths: defaultdict[str, int] = defaultdict(int)
+    for job in sorted(stuck, key=session.tiers.job_rank):
+        lengths[job.queue.name] += 1
+        results[job.key].position = lengths[job.queue.name]

@@ -1,0 +1,1 @@
+"""Reasons, worked out from the ledger at the moment when a job is refused."""

@@ -1,0 +1,104 @@
+"""Whether a job could not start even on the empty cluster. In doubt, it could."""
+
+from collections import Counter
+
+import numpy as np
+
+from engine.cycle.filters import Needs
+from engine.cycle.jobs import Job, Status
+from engine.cycle.session import Session
+from engine.cycle.vectors import EPSILON, devices_first
+from engine.reasons import NeverFits
+from engine.workloads import Workload
+
+
+class EmptyCluster:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._slots: dict[Needs, int] = {}
+
+    def refuses(self, job: Job, owner: Workload | None) -> NeverFits | None:
+        session = self._session
+        if not len(session.ledger.nodes):
+            return None
+        wanted: Counter[tuple[str, Needs]] = Counter()
+        for task in job.tasks:
+            if task.status is Status.PENDING or task.status is Status.PIPELINED:
+                wanted[task.pod.role, session.filter.needs(task.pod)] += 1
+        for template in owner.templates if owner and not job.tasks else ():
+            if template.replicas:
+                wanted[template.pod.role, session.filter.needs(template.pod)] += template.replicas
+        if not wanted:
+            return None if job.tasks else self._too_small(job)
+        crowded = [(key, count) for key, count in wanted.items() if self.slots(key[1]) < count]
+        if not crowded:
+            return None if job.ready else self._too_small_for(job, wanted)
+        (_, needs), count = min(crowded, key=lambda item: (self.slots(item[0][1]), item[0][0]))
+        lost = sum(count - self.slots(needs) for (_, needs), count in crowded)
+        present = job.ready + wanted.total()
+        minimum = max(1, job.group.min_member) if session.tiers.gangs else 1
+        if present < minimum or present - lost >= minimum:
+            return self._role_refused(job, wanted) if session.tiers.gangs else None
+        if self.slots(needs):
+            return NeverFits(scope="gang", requested=minimum, available=present - lost)
+        return self._pod_refused(needs)
+
+    def slots(self, needs: Needs) -> int:
+        """How many such pods the empty cluster holds."""
+        if needs not in self._slots:
+            session = self._session
+            offered = session.ledger.nodes.allocatable_matrix[session.filter.ever_eligible(needs)]
+            per_node = np.full(len(offered), float(2**20))
+            for dim, amount in needs.demand.asked:
+                per_node = np.minimum(per_node, (offered[:, dim] + EPSILON) // amount)
+            self._slots[needs] = int(per_node.sum())
+        return self._slots[needs]
+
+    def _role_refused(self, job: Job, wanted: Counter[tuple[str, Needs]]) -> NeverFits | None:
+        if not job.has_role_minimums or job.ready:
+            return None
+        for role, minimum in sorted(job.group.min_task_member.items()):
+            kinds = [needs for name, needs in wanted if name == role]
+            if minimum and len(kinds) == 1 and not self.slots(kinds[0]):
+                return self._pod_refused(kinds[0])
+        return None
+
+    def _pod_refused(self, needs: Needs) -> NeverFits:
+        session, dims = self._session, self._session.ledger.dims
+        offered = session.ledger.nodes.allocatable_matrix[session.filter.ever_eligible(needs)]
+        if not len(offered):
+            return NeverFits(scope="no-node")
+        for dim in devices_first(dim for dim, _ in needs.demand.asked):
+            if (most := float(offered[:, dim].max())) < (amount := needs.demand.dense[dim]):
+                return NeverFits(
+                    scope="pod",
+                    resource=dims.names[dim],
+                    requested=dims.natural(dim, amount),
+                    available=dims.natural(dim, most),
+                )
+        return NeverFits(scope="pod")
+
+    def _too_small(self, job: Job) -> NeverFits | None:
+        return self._beyond_total(dict(job.minimum.asked)) if job.minimum else None
+
+    def _too_small_for(self, job: Job, wanted: Counter[tuple[str, Needs]]) -> NeverFits | None:
+        """Each kind of pod fits by itself, but a gang that needs them all may not."""
+        if len(wanted) == 1 or wanted.total() != job.group.min_member:
+            return None
+        amounts: dict[int, float] = {}
+        for (_, needs), count in wanted.items():
+            for dim, amount in needs.demand.asked:
+                amounts[dim] = amounts.get(dim, 0.0) + count * amount
+        return self._beyond_total(amounts) if self._session.tiers.gangs else None
+
+    def _beyond_total(self, amounts: dict[int, float]) -> NeverFits | None:
+        ledger = self._session.ledger
+        for dim in devices_first(amounts):
+            if amounts[dim] > (total := ledger.nodes.total.get(dim, 0.0)):
+                return NeverFits(
+                    scope="cluster",
+                    resource=ledger.dims.names[dim],
+                    requested=ledger.dims.natural(dim, amounts[dim]),
+                    available=ledger.dims.natural(dim, total),
+                )
+        return None

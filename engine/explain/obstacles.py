@@ -1,0 +1,75 @@
+"""Why preempt and reclaim did not make room for a job."""
+
+import numpy as np
+
+from engine.cycle.hunt import Hunt
+from engine.cycle.jobs import Job
+from engine.cycle.session import Session
+from engine.cycle.vectors import PODS, devices_first
+from engine.reasons import (
+    MAX_HOLDERS,
+    EvictionObstacle,
+    PreemptDidNotHelp,
+    Reason,
+    ReclaimDidNotHelp,
+)
+
+_REASONS: dict[str, type[PreemptDidNotHelp | ReclaimDidNotHelp]] = {
+    "preempt": PreemptDidNotHelp,
+    "reclaim": ReclaimDidNotHelp,
+}
+
+
+def note_obstacle(session: Session, job: Job, action: str, cause: EvictionObstacle) -> None:
+    session.obstacles.setdefault((job, action), _REASONS[action](causes=(cause,)))
+
+
+def note_hunt(session: Session, hunt: Hunt) -> None:
+    """Say what spared the pods that hold what the claimant asks for."""
+    ledger, job = session.ledger, hunt.claimant.job
+    if not ledger.explains(job) or (job, hunt.action) in session.obstacles:
+        return
+    dims = devices_first(dim for dim, _ in hunt.claimant.demand.asked) or [PODS]
+    useful = (ledger.demands.requests[:, dims[0]] > 0)[hunt.in_scope.demand]
+    if not useful.any():
+        useful = (ledger.demands.requests[:, dims] > 0).any(axis=1)[hunt.in_scope.demand]
+    causes: list[EvictionObstacle] = []
+    if (useful & ~hunt.willing).any():
+        causes.append("not-preemptable")
+    if (useful & ~hunt.reclaimable).any():
+        causes.append("not-reclaimable")
+    open_to_plugins = useful & hunt.willing & hunt.reclaimable
+    offered = np.zeros_like(useful)
+    for tier in session.tiers.victim_tiers[hunt.action]:
+        agreed = open_to_plugins
+        for plugin in tier:
+            if (open_to_plugins & ~hunt.offers[plugin]).any():
+                causes.append(plugin.obstacle)
+            agreed = agreed & hunt.offers[plugin]
+        offered |= agreed
+    if not useful.any():
+        causes = ["no-candidates"]
+    elif not hunt.offers:
+        causes = ["no-victim-plugin"]
+    elif offered.any():
+        causes.append("not-enough")
+    spared = np.flatnonzero(np.bincount(hunt.in_scope.job[useful & ~offered]))[:MAX_HOLDERS]
+    session.obstacles[job, hunt.action] = _REASONS[hunt.action](
+        causes=tuple(dict.fromkeys(causes)),
+        shielded=tuple(ledger.jobs[index].key for index in spared.tolist()),
+    )
+
+
+def eviction_obstacles(session: Session, job: Job, *, admitted: bool) -> list[Reason]:
+    reasons: list[Reason] = []
+    for action, kind in _REASONS.items():
+        if action not in session.ledger.conf.actions:
+            reasons.append(kind(causes=("not-configured",)))
+        elif noted := session.obstacles.get((job, action)):
+            reasons.append(noted)
+        elif not admitted:
+            reasons.append(kind(causes=("not-admitted",)))
+        else:
+            starving = session.tiers.starving(job)
+            reasons.append(kind(causes=("not-enough" if starving else "not-starving",)))
+    return reasons

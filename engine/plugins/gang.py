@@ -1,0 +1,57 @@
+"""A job runs with at least its minimum of pods, or not at all."""
+
+from collections.abc import Sequence
+
+from engine.cycle.candidates import Candidates
+from engine.cycle.jobs import PROMISED, READY, Job, Status, Task
+from engine.cycle.plugin import PERMIT, REJECT, Plugin
+from engine.cycle.vectors import Mask
+from engine.reasons import Reason, TooFewPods
+
+_VALID = PROMISED | {Status.PENDING}
+
+
+def has_minimum(job: Job) -> bool:
+    return job.ready + job.pending_best_effort >= job.group.min_member
+
+
+class Gang(Plugin):
+    obstacle = "gang"
+
+    def invalid(self, job: Job) -> Reason | None:
+        if (role := job.short_role(_VALID, best_effort=False)) is not None:
+            present = job.count_roles(_VALID, best_effort=False)[role]
+            needed = job.group.min_task_member[role]
+            return TooFewPods(requested=needed, available=present, role=role)
+        present = job.ready + job.pipelined + job.pending
+        if present < job.group.min_member:
+            return TooFewPods(requested=job.group.min_member, available=present)
+        return None
+
+    def ready(self, job: Job) -> bool:
+        return has_minimum(job) and job.short_role(READY, best_effort=True) is None
+
+    def pipelined(self, job: Job) -> int:
+        enough = job.ready + job.pipelined + job.pending_best_effort >= job.group.min_member
+        return PERMIT if enough and job.short_role(PROMISED, best_effort=True) is None else REJECT
+
+    def starving(self, job: Job) -> bool:
+        return job.ready + job.pipelined < job.group.min_member
+
+    def job_rank(self, job: Job) -> float:
+        return has_minimum(job)
+
+    def preemptable(self, claimant: Task, candidates: Sequence[Task]) -> list[Task]:
+        left: dict[Job, int] = {}
+        victims = []
+        for task in candidates:
+            job = task.job
+            if (ready := left.get(job, job.ready)) > job.group.min_member:
+                left[job] = ready - 1
+                victims.append(task)
+        return victims
+
+    reclaimable = preemptable
+
+    def may_give_up(self, claimant: Task, candidates: Candidates) -> Mask:
+        return candidates.index.spare[candidates.job] > 0
