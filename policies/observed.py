@@ -1,10 +1,15 @@
 """The cluster's own queues, as the last sync found them, and where policy differs from them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 import msgspec
 
+from engine.policy import QueueOverride
+from engine.quantity import format_quantity
 from engine.snapshot import Queue
+from engine.webhook import LIMITS
+from policies.difference import SCALARS, text_of
 from policies.models import Cluster, ObservedQueue
 
 
@@ -36,3 +41,47 @@ def record_observed(
 
 def observed_queues(cluster: Cluster) -> dict[str, Queue]:
     return {row.name: row.queue for row in cluster.observed_queues.all()}
+
+
+class Overridden(NamedTuple):
+    field: str  # such as "capability of cpu"
+    in_cluster: str
+    in_policy: str
+
+    @property
+    def drifts(self) -> bool:
+        return self.in_cluster != self.in_policy
+
+
+def overridden(queue: Queue | None, override: QueueOverride) -> list[Overridden]:
+    """Each value that the policy sets, beside the cluster's. None: the cluster lacks the queue."""
+    rows = []
+    for limit in LIMITS:
+        actual = getattr(queue, limit) if queue else {}
+        for name, amount in sorted(getattr(override, limit).items()):
+            sides = (actual.get(name), amount)
+            texts = ("none" if side is None else format_quantity(name, side) for side in sides)
+            rows.append(Overridden(f"{limit} of {name}", *texts))
+    return rows + [
+        Overridden(field, scalar_text(queue, field), text_of(wanted))
+        for field in SCALARS
+        if (wanted := getattr(override, field)) is not None
+    ]
+
+
+def drift_by_queue(cluster: Cluster, names: Collection[str]) -> dict[str, list[Overridden]]:
+    """For each of these queues that has any, the overrides that differ from the cluster."""
+    found = {row.name: row.queue for row in cluster.observed_queues.filter(name__in=names)}
+    rows = cluster.queue_policies.filter(name__in=names).prefetch_related("resources", "caps")
+    drift = {
+        row.name: [value for value in overridden(found.get(row.name), row.override) if value.drifts]
+        for row in rows
+    }
+    return {name: values for name, values in drift.items() if values}
+
+
+def scalar_text(queue: Queue | None, field: str) -> str:
+    if queue is None:
+        return "none"
+    # Volcano's controller fills in a missing parent.
+    return text_of(getattr(queue, field)) or ("none" if queue.name == "root" else "root")

@@ -29,6 +29,12 @@ def latest_revision(cluster: Cluster | None) -> int:
     return bearing.aggregate(newest=Max("number"))["newest"] or 0
 
 
+def own_revision(cluster: Cluster | None) -> int:
+    """The newest revision of what `own_policy` gives."""
+    own = Revision.objects.filter(cluster=cluster)
+    return own.aggregate(newest=Max("number"))["newest"] or 0
+
+
 def own_policy(cluster: Cluster | None) -> Policy:
     """What is set for this cluster alone or, with None, the mappings for all clusters."""
     mappings = tuple(row.value for row in AcceleratorMapping.objects.filter(cluster=cluster))

@@ -17,7 +17,7 @@ def role_of(user: Somebody) -> str | None:
     if user.is_superuser:
         return ADMIN
     if "role" not in user.__dict__:
-        groups = set(user.groups.values_list("name", flat=True))
+        groups = {group.name for group in user.groups.all()}
         user.__dict__["role"] = next((role for role in reversed(ROLES) if role in groups), None)
     role: str | None = user.__dict__["role"]
     return role

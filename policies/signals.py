@@ -12,9 +12,11 @@ policy_saved = Signal()
 # After a new cluster has been committed. Arguments: cluster.
 cluster_added = Signal()
 
-# Inside the transaction that saves the cluster. Arguments: cluster, files (pairs of name and
-# bytes). A receiver refuses them with ValidationError, and then nothing is saved.
-dump_uploaded = Signal()
+# Before the admin saves a cluster, outside any transaction, since reading a dump takes long.
+# Arguments: cluster (unsaved), files (pairs of name and bytes; empty without a new dump). The
+# receiver may pin the context, refuses with ValidationError, and returns None or a function that
+# is called in the transaction that saves the cluster.
+cluster_submitted = Signal()
 
 # Outside any transaction. Arguments: cluster, before and after (engine policies). The receiver
 # returns `engine.preview.preview_json`, or None if the cluster has not been read yet.

@@ -24,7 +24,6 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("key", models.TextField(unique=True)),
                 ("shipped", models.JSONField()),
             ],
         ),
@@ -233,6 +232,14 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("vendor", models.CharField(blank=True, max_length=253)),
+                (
+                    "model_label",
+                    models.CharField(
+                        blank=True,
+                        help_text="The node label that names the device's model.",
+                        max_length=317,
+                    ),
+                ),
                 (
                     "ray_name",
                     models.CharField(

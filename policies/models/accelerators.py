@@ -1,6 +1,7 @@
 from typing import Any
 
 import msgspec
+from django.core.exceptions import ValidationError
 from django.db import models
 
 from engine import policy
@@ -47,6 +48,9 @@ class AcceleratorMapping(Versioned):
         help_text="A tag, such as memory. Who asks for no row with this tag gets whole cards.",
     )
     vendor = models.CharField(max_length=253, blank=True)
+    model_label = models.CharField(
+        max_length=317, blank=True, help_text="The node label that names the device's model."
+    )
     ray_name = models.CharField(max_length=253, blank=True, help_text="Ray's name for the device.")
 
     class Meta:
@@ -54,6 +58,12 @@ class AcceleratorMapping(Versioned):
 
     def __str__(self) -> str:
         return f"Mapping {self.pattern}"
+
+    def clean(self) -> None:
+        try:
+            msgspec.convert(self.when, tuple[policy.NodeCondition, ...])
+        except msgspec.ValidationError as error:
+            raise ValidationError({"when": f"{error}."}) from None
 
     @property
     def value(self) -> policy.MappingRow:
@@ -69,11 +79,10 @@ class AcceleratorMapping(Versioned):
 class CatalogueEntry(models.Model):
     """A row as it was last shipped. A mapping that differs from it was edited or deleted."""
 
-    key = models.TextField(unique=True)
     shipped = models.JSONField()
 
     def __str__(self) -> str:
-        return self.key
+        return str(self.shipped["pattern"])
 
 
 class SharingFlag(Versioned):
@@ -102,6 +111,12 @@ class SharingFlag(Versioned):
 
     def __str__(self) -> str:
         return f"Sharing flag for {describe_scope(self.value)}"
+
+    def clean(self) -> None:
+        if self.workload and not self.namespace:
+            raise ValidationError({"namespace": "Give the workload's namespace too."})
+        if self.queue and self.namespace:
+            raise ValidationError({"queue": "A flag is for a queue or a namespace, not for both."})
 
     @property
     def value(self) -> policy.SharingFlag:

@@ -81,7 +81,18 @@ class Cluster(Versioned):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def caps_enforcement(self) -> str:
+        return "enforced at admission" if self.caps_enforced else "advice only"
+
+    @property
+    def consent_enforcement(self) -> str:
+        return "enforced per node" if self.consent_enforced else "advice only"
+
     def clean(self) -> None:
+        names = self.shared_names
+        if not isinstance(names, list) or not all(isinstance(n, str) and n for n in names):
+            raise ValidationError({"shared_names": "Give a list of resource names."})
         if self.context and self.source != self.Source.CONTEXT:
             raise ValidationError({"context": "Only a cluster from the kubeconfig has a context."})
         if self.source == self.Source.DUMP and self.mode == self.Mode.APPLY:

@@ -1,4 +1,3 @@
-from collections.abc import Iterable
 from fractions import Fraction
 
 import msgspec
@@ -7,13 +6,21 @@ from django.core.exceptions import ValidationError
 from django.db import models
 
 from engine.policy import QueueOverride
-from engine.quantity import QuantityError, parse_quantity
+from engine.quantity import QuantityError, format_quantity, parse_quantity
 from engine.snapshot import Queue
 from engine.webhook import LIMITS
 from policies.models.cluster import Cluster
 from policies.models.versioned import Versioned
 
 REMOVED = "remove"
+
+
+def limit_amount(text: str) -> Fraction | None:
+    return None if text == REMOVED else parse_quantity(text)
+
+
+def limit_text(resource: str, amount: Fraction | None) -> str:
+    return REMOVED if amount is None else format_quantity(resource, amount)
 
 
 def validate_quantity(text: str) -> None:
@@ -50,16 +57,11 @@ class QueuePolicy(Versioned):
 
     @property
     def override(self) -> QueueOverride:
-        return self.override_with(self.resources.all(), self.caps.all())
-
-    def override_with(
-        self, resources: Iterable["QueueResource"], caps: Iterable["AcceleratorCap"]
-    ) -> QueueOverride:
         limits: dict[str, dict[str, Fraction | None]] = {limit: {} for limit in LIMITS}
-        for row in resources:
+        for row in self.resources.all():
             for limit, amounts in limits.items():
                 if text := getattr(row, limit):
-                    amounts[row.resource] = None if text == REMOVED else parse_quantity(text)
+                    amounts[row.resource] = limit_amount(text)
         return QueueOverride(
             capability=limits["capability"],
             deserved=limits["deserved"],
@@ -68,7 +70,7 @@ class QueuePolicy(Versioned):
             priority=self.priority,
             parent=self.parent or None,
             reclaimable=self.reclaimable,
-            accelerator_caps={cap.kind: parse_quantity(cap.devices) for cap in caps},
+            accelerator_caps={cap.kind: parse_quantity(cap.devices) for cap in self.caps.all()},
         )
 
 

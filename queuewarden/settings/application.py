@@ -19,7 +19,7 @@ INSTALLED_APPS = [
     "clusters.writeback",
     "policies",
     "policies.accounts",
-    "django.contrib.admin",
+    "policies.apps.AdminSiteConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

@@ -1,0 +1,66 @@
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
+
+from policies.admin.base import PolicyAdmin
+from policies.admin.review import Review
+from policies.difference import condition_text
+from policies.forms.base import ChangeForm
+from policies.forms.rows import MappingForm
+from policies.forms.trial import ClusterTrialForm
+from policies.models import AcceleratorMapping
+
+
+@admin.register(AcceleratorMapping)
+class AcceleratorMappingAdmin(PolicyAdmin):
+    form = MappingForm
+    change_form_template = "admin/policies/mapping.html"
+    change_list_template = "admin/policies/mapping_list.html"
+    list_display = [
+        "pattern",
+        "conditions",
+        "kind",
+        "role_name",
+        "units_per_device",
+        "family",
+        "scope",
+    ]
+    list_filter = ["cluster", "kind", "vendor"]
+    list_select_related = ["cluster"]
+    list_per_page = 200
+    search_fields = ["pattern", "family", "vendor"]
+
+    @admin.display(description="when")
+    def conditions(self, row: AcceleratorMapping) -> str:
+        return ", ".join(map(condition_text, row.value.when))
+
+    @admin.display(description="role", ordering="role")
+    def role_name(self, row: AcceleratorMapping) -> str:
+        return row.role
+
+    @admin.display(description="cluster", ordering="cluster")
+    def scope(self, row: AcceleratorMapping) -> str:
+        return row.cluster.name if row.cluster else "all"
+
+    def handle(self, request: HttpRequest, form: ChangeForm) -> Review:
+        if isinstance(form, MappingForm) and "_try" in form.data:
+            form.try_row()
+            return Review()
+        return super().handle(request, form)
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self.try_view)
+        return [path("try/", view, name="policies_acceleratormapping_try"), *super().get_urls()]
+
+    def try_view(self, request: HttpRequest) -> HttpResponse:
+        form = ClusterTrialForm(request.POST if request.method == "POST" else None)
+        context = {
+            "title": "Try the mappings",
+            "opts": self.opts,
+            "media": self.media,
+            "form": form,
+            "trial": form.trial() if form.is_valid() else None,
+        }
+        context |= self.admin_site.each_context(request)
+        return TemplateResponse(request, "admin/policies/try.html", context)

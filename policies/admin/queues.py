@@ -1,0 +1,109 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
+from django.template.response import TemplateResponse
+
+from engine.policy import Policy
+from engine.quantity import format_quantity
+from engine.webhook import LIMITS
+from policies import roles
+from policies.admin.base import PolicyAdmin, chosen_cluster, patch_in
+from policies.documents import patched
+from policies.forms.base import ChangeForm
+from policies.forms.queue import QueueForm, override_values
+from policies.links import queue_url
+from policies.models import ObservedQueue, QueuePolicy
+from policies.observed import overridden, scalar_text
+
+
+@admin.register(QueuePolicy)
+class QueuePolicyAdmin(PolicyAdmin):
+    change_form_template = "admin/policies/queue.html"
+    change_list_template = "admin/policies/queue_list.html"
+    list_display = ["name", "cluster", "overrides", "accelerator_caps"]
+    list_filter = ["cluster"]
+    search_fields = ["name"]
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return roles.may_edit(request.user)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        found = ObservedQueue.objects.filter(cluster=OuterRef("cluster"), name=OuterRef("name"))
+        rows = super().get_queryset(request).annotate(observed=Subquery(found.values("values")))
+        return rows.select_related("cluster").prefetch_related("resources", "caps")
+
+    def overrides(self, row: Any) -> str:
+        queue = row.observed and ObservedQueue(values=row.observed).queue
+        context = {"queue": queue, "values": overridden(queue, row.override)}
+        return render_to_string("admin/policies/overrides.html", context)
+
+    def accelerator_caps(self, row: QueuePolicy) -> str:
+        caps = ", ".join(f"{cap.kind} {cap.devices}" for cap in row.caps.all())
+        return f"{caps} ({row.cluster.caps_enforcement})" if caps else "-"
+
+    def changelist_view(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> HttpResponse:
+        response = super().changelist_view(request, {"title": "Queues with overrides"})
+        # By now the filter's value is known to be valid.
+        if isinstance(response, TemplateResponse) and "cl" in (response.context_data or {}):
+            assert response.context_data is not None
+            response.context_data["following"] = _following(request)
+        return response
+
+    def make_form(self, request: HttpRequest, row: Any, data: Any) -> ChangeForm:
+        given = request.POST if request.method == "POST" else request.GET
+        if row and request.method != "POST":
+            return QueueForm(data, row.cluster, row.name)
+        name = given.get("name", "").strip()
+        return QueueForm(
+            data, chosen_cluster(given.get("cluster")), name if name.isprintable() else ""
+        )
+
+    def add_view(
+        self, request: HttpRequest, form_url: str = "", extra_context: dict[str, Any] | None = None
+    ) -> HttpResponse:
+        """Links name a queue, and need not know whether it has overrides yet."""
+        cluster, name = chosen_cluster(request.GET.get("cluster")), request.GET.get("name", "")
+        if request.method != "POST" and name.isprintable():
+            row = QueuePolicy.objects.filter(cluster=cluster, name=name).first()
+            if row:
+                return self.redirect_to(row, request)
+        return super().add_view(request, form_url, extra_context)
+
+    def prefill(self, request: HttpRequest, form: ChangeForm) -> None:
+        if isinstance(form, QueueForm) and "patch" in request.GET:
+            name = form.initial["name"]
+            patch = {"queues": {name: patch_in(request)}}
+            after = patched(Policy(queues={name: form.override}), patch).queues[name]
+            form.fill(dict.fromkeys(override_values(form.override)) | override_values(after))
+
+
+def _following(request: HttpRequest) -> list[dict[str, Any]]:
+    """The queues that were found in a cluster and have no overrides."""
+    has_row = QueuePolicy.objects.filter(cluster=OuterRef("cluster"), name=OuterRef("name"))
+    rows = ObservedQueue.objects.filter(~Exists(has_row)).select_related("cluster")
+    if cluster_id := request.GET.get("cluster__id__exact"):
+        rows = rows.filter(cluster_id=cluster_id)
+    for word in request.GET.get("q", "").replace("\0", "").split():
+        rows = rows.filter(name__icontains=word)
+    following = []
+    for row in rows:
+        queue = row.queue
+        limits = [
+            [f"{name} {format_quantity(name, amount)}" for name, amount in sorted(amounts.items())]
+            for amounts in (getattr(queue, limit) for limit in LIMITS)
+        ]
+        following.append(
+            {
+                "queue": queue,
+                "cluster": row.cluster,
+                "url": queue_url(row.cluster, row.name),
+                "parent": scalar_text(queue, "parent"),
+                "limits": limits,
+            }
+        )
+    return following

@@ -1,0 +1,66 @@
+from typing import Any
+
+import yaml
+from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.utils.text import Truncator
+
+from policies import roles
+from policies.admin.base import PolicyAdmin
+from policies.forms.whole import RestoreForm
+from policies.models import Revision
+
+
+@admin.register(Revision)
+class RevisionAdmin(PolicyAdmin):
+    list_display = ["__str__", "created", "scope", "author", "change", "note"]
+    list_filter = ["cluster"]
+    search_fields = ["author", "note"]
+    show_full_result_count = False
+    actions = None
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Revision]:
+        return Revision.objects.select_related("cluster").defer("document", "settings")
+
+    @admin.display(description="cluster", ordering="cluster")
+    def scope(self, revision: Revision) -> str:
+        return revision.cluster.name if revision.cluster else "all"
+
+    def change(self, revision: Revision) -> str:
+        return Truncator(revision.summary).chars(160)
+
+    def changeform_view(
+        self,
+        request: HttpRequest,
+        object_id: str | None = None,
+        form_url: str = "",
+        extra_context: dict[str, Any] | None = None,
+    ) -> HttpResponse:
+        if object_id is None:
+            raise PermissionDenied("A revision is made by changing policy.")
+        revision = self.get_object(request, object_id)
+        if revision is None:
+            raise Http404
+        may_restore = roles.is_admin(request.user)
+        if request.method == "POST" and not may_restore and "_preview" not in request.POST:
+            raise PermissionDenied("Only an admin can restore a revision.")
+        earlier = Revision.objects.filter(cluster=revision.cluster, number__lt=revision.number)
+        context = {
+            "title": str(revision),
+            "revision": revision,
+            "previous": earlier.values_list("number", flat=True).first(),
+            "document": yaml.safe_dump(revision.document, allow_unicode=True, sort_keys=False),
+            "may_save": may_restore,
+            "may_preview": True,
+        }
+        return self.form_page(
+            request,
+            lambda data: RestoreForm(data, revision),
+            "admin/policies/revision.html",
+            context,
+        )

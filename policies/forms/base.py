@@ -1,0 +1,114 @@
+"""What every form that changes policy has: a note, a version, and one way to submit it."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, Unpack
+
+from django import forms
+from django.core.exceptions import ValidationError
+
+from policies import edits
+from policies.changes import Change, expect
+from policies.difference import subject_of
+from policies.models.revision import MAX_NOTE_LENGTH
+
+Sections = list[tuple[str | None, dict[str, Any]]]
+
+
+class LinesField(forms.CharField):
+    """Text kept as it was typed, apart from the browser's line ends."""
+
+    def __init__(self, *, rows: int = 4, **options: Any) -> None:
+        options.setdefault("required", False)
+        widget = forms.Textarea({"rows": rows, "spellcheck": "false"})
+        super().__init__(widget=widget, strip=False, **options)
+
+    def to_python(self, value: Any) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+class ChangeForm(forms.Form):
+    note = forms.CharField(
+        required=False, max_length=MAX_NOTE_LENGTH, help_text="Why. It is kept with the revision."
+    )
+    version = forms.IntegerField(required=False, min_value=0, widget=forms.HiddenInput)
+    # The stored values when the form was opened. They tell what this editor touched.
+    opened = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    sections: Sections = []
+    save_label = "Save"
+
+    def submit(self, **options: Unpack[edits.Options]) -> Change:
+        """Make the change, or with `dry_run` only work it out. The form is valid."""
+        raise NotImplementedError
+
+    def without_revision(self) -> str:
+        """What to say after a save that made no revision."""
+        return "Nothing has changed, so there is no new revision."
+
+    def open_at(self, version: int) -> None:
+        """Call once `initial` holds what is stored."""
+        stored = {name: self[name].initial for name in self._typed_names()}
+        self.initial = {**self.initial, "version": version, "opened": json.dumps(stored)}
+
+    def fill(self, values: Mapping[str, Any]) -> None:
+        """Show these as if they had been typed."""
+        self.initial = {**self.initial, **values}
+        self._bound_fields_cache.clear()
+
+    def take_over(self, stale: "ChangeForm") -> None:
+        """Keep what was typed in a form that met a conflict, on top of the newer values."""
+        opened: dict[str, Any] = {}
+        # Where the row is gone there is nothing to lay the typing on, so all of it stays.
+        with suppress(ValueError, TypeError, RecursionError):
+            opened = dict(json.loads(stale["opened"].data)) if self.initial["version"] else {}
+        self.fill(
+            {
+                name: stale[name].data
+                for name in stale._typed_names()
+                if name not in opened
+                or stale.fields[name].has_changed(opened[name], stale[name].data)
+            }
+        )
+
+    def _typed_names(self) -> list[str]:
+        return [
+            name
+            for name, field in self.fields.items()
+            if not field.widget.is_hidden and not isinstance(field, forms.FileField)
+        ]
+
+    def show(self, error: ValidationError) -> None:
+        for name, errors in error.update_error_dict({}).items():
+            for each in errors:
+                self.add_error(self.place_of(name, each), each)
+
+    def place_of(self, name: str, error: ValidationError) -> str | None:
+        return name if name in self.fields else None
+
+
+class RowForm(forms.ModelForm[Any], ChangeForm):
+    """A cluster, a mapping or a flag."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.initial |= self.stored_texts()
+        if self.instance.pk and isinstance(
+            field := self.fields.get("cluster"), forms.ModelChoiceField
+        ):
+            assert field.queryset is not None
+            field.queryset = field.queryset.filter(pk=self.instance.cluster_id)
+            field.empty_label = None if self.instance.cluster_id else field.empty_label
+        self.open_at(self.instance.version)
+
+    def stored_texts(self) -> dict[str, str]:
+        """The fields that are typed as text and stored as lists."""
+        return {}
+
+    def submit(self, **options: Unpack[edits.Options]) -> Change:
+        row, version = self.instance, self.cleaned_data["version"]
+        if row.pk is None:
+            # With a version, the row that this form was opened on has been deleted since.
+            expect(getattr(row, "cluster", None), subject_of(row), version=version, current=0)
+        return edits.save(row, version=version, **options)

@@ -1,0 +1,40 @@
+"""The admin site, which goes by roles and never by `is_staff`."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.urls import reverse
+
+from policies import roles
+from policies.models import Revision
+
+
+class RoleSite(admin.AdminSite):
+    site_header = site_title = "Queuewarden"
+    index_title = "Admin"
+    index_template = "admin/policies/index.html"
+
+    def has_permission(self, request: HttpRequest) -> bool:
+        return roles.may_view(request.user)
+
+    def login(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> HttpResponse:
+        """There is one login page, the dashboard's, and it checks where `next` leads."""
+        if request.user.is_authenticated and not self.has_permission(request):
+            raise PermissionDenied("Your account has no role yet. Ask an admin for one.")
+        return redirect_to_login(request.GET.get("next") or reverse("admin:index"))
+
+    def index(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> TemplateResponse:
+        recent = Revision.objects.select_related("cluster").defer("document", "settings")[:8]
+        return super().index(request, {"revisions": recent})
+
+    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
+        apps = super().get_app_list(request, app_label)
+        return sorted(apps, key=lambda app: app["app_label"] != "policies")

@@ -1,0 +1,102 @@
+"""Whether a policy may be stored. Only what a change brings about is held against it."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from django.core.exceptions import ValidationError
+
+from engine.accelerators.rows import RowError, check_row, check_ties
+from engine.accelerators.table import MappingTable
+from engine.conf import parse_conf
+from engine.policy import MappingRow, Policy, queues_under
+from engine.snapshot import Queue
+from engine.webhook import Refusal, check_queues
+from manifests.policy_file import MAX_MAPPING_ROWS
+from policies.difference import mapping_subject
+from policies.models import AcceleratorMapping, Cluster, SharingFlag
+from policies.observed import observed_queues
+
+
+class QueueRefusedError(ValidationError):
+    """Keeps queue and resource, so that a form can mark the very cell."""
+
+    def __init__(self, refusal: Refusal) -> None:
+        super().__init__(refusal.message)
+        self.refusal = refusal
+
+
+def validate(cluster: Cluster, before: Policy, after: Policy) -> None:
+    """Both policies are whole ones, with the mappings for all clusters."""
+    errors: dict[str, list[ValidationError]] = {}
+    for field, error in (*_queue_errors(cluster, before, after), *_cap_errors(before, after)):
+        errors.setdefault(field, []).append(error)
+    if errors:
+        raise ValidationError(errors)
+    if after.accelerator_mappings != before.accelerator_mappings:
+        # A cluster's row replaces the common one of the same pattern and conditions.
+        validate_mappings(*(MappingTable(p.accelerator_mappings).rows for p in (before, after)))
+
+
+def validate_own(before: Policy, after: Policy) -> None:
+    """What holds for one cluster's own policy, and for the mappings for all clusters."""
+    # A revision is restored by reading it as a policy file, so the file's limit holds here too.
+    if len(after.accelerator_mappings) > MAX_MAPPING_ROWS:
+        raise ValidationError({"pattern": f"There can be at most {MAX_MAPPING_ROWS} mappings."})
+    validate_mappings(before.accelerator_mappings, after.accelerator_mappings)
+    changed = after.scheduler_conf != before.scheduler_conf
+    if changed and (refusal := parse_conf(after.scheduler_conf).refusal):
+        raise ValidationError({"trial_conf": f"Volcano would refuse the conf to try: {refusal}."})
+
+
+def validate_mappings(before: Sequence[MappingRow], after: Sequence[MappingRow]) -> None:
+    for row in Counter(after) - Counter(before):
+        others = list(after)
+        others.remove(row)
+        try:
+            check_row(row)
+            check_ties(row, others)
+        except RowError as error:
+            message = f"{mapping_subject(row)}, {error.field}: {error.message}"
+            raise ValidationError({error.field: message}) from None
+
+
+def validate_row(row: Cluster | AcceleratorMapping | SharingFlag) -> None:
+    """What must hold before the row can be stored, and read back as an engine value."""
+    row.clean()
+    row.validate_unique()
+    row.validate_constraints()
+
+
+def _queue_errors(
+    cluster: Cluster, before: Policy, after: Policy
+) -> Iterator[tuple[str, ValidationError]]:
+    if before.queues == after.queues:
+        return
+    observed = observed_queues(cluster)
+    # The cluster may have moved under an old override, which must not block every other change.
+    standing = _refusals(observed, before)
+    for refusal in _refusals(observed, after):
+        edited = before.queues.get(refusal.queue) != after.queues.get(refusal.queue)
+        if edited or refusal not in standing:
+            yield refusal.field, QueueRefusedError(refusal)
+
+
+def _refusals(observed: Mapping[str, Queue], policy: Policy) -> tuple[Refusal, ...]:
+    return check_queues(observed, queues_under(observed.values(), policy))
+
+
+def _cap_errors(before: Policy, after: Policy) -> Iterator[tuple[str, ValidationError]]:
+    kinds = accelerator_kinds(after)
+    for name, override in sorted(after.queues.items()):
+        old = before.queues[name].accelerator_caps if name in before.queues else {}
+        for kind in sorted(override.accelerator_caps.keys() - old.keys() - set(kinds)):
+            message = (
+                f"Queue {name}: accelerator_caps names {kind}, which no mapping has as its kind. "
+                f"The kinds are {', '.join(kinds)}."
+            )
+            yield "accelerator_caps", ValidationError(message)
+
+
+def accelerator_kinds(policy: Policy) -> list[str]:
+    kinds = {row.kind for row in policy.accelerator_mappings if row.kind}
+    return sorted(kinds, key=lambda kind: (kind != "GPU", kind))
