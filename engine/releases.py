@@ -16,6 +16,7 @@ class Release(Struct, frozen=True, kw_only=True):
     # The balanced score is the change in balance that a pod makes, not the balance with it.
     scores_balance_change: bool
     scores_pod_level_requests: bool
+    tells_extender_of_admission: bool = False  # the hook jobEnqueued
 
 
 RELEASES = {
@@ -36,6 +37,7 @@ RELEASES = {
         terminating_pods_keep_phase=True,
         scores_balance_change=True,
         scores_pod_level_requests=True,
+        tells_extender_of_admission=True,
     ),
 }
 OLDEST, NEWEST = min(RELEASES), max(RELEASES)
