@@ -1,19 +1,11 @@
 """Amounts as people write them: `64 GiB`, `1.5 GPUs`."""
 
+from engine.phrases import counted, number
 from engine.quantity import is_bytes
 
 _BYTE_UNITS = ("bytes", "KiB", "MiB", "GiB", "TiB", "PiB")
 # The last part of a resource's name, where it counts whole cards.
 _CARDS = {"gpu": "GPU", "tpu": "TPU"}
-
-
-def number(amount: float) -> str:
-    """At most three decimals, and none that are 0."""
-    return f"{amount:,.3f}".rstrip("0").rstrip(".") if abs(amount) >= 0.0005 else "0"  # noqa: PLR2004
-
-
-def counted(amount: float, noun: str) -> str:
-    return f"{number(amount)} {noun}{'' if number(amount) == '1' else 's'}"
 
 
 def humanise(resource: str, amount: float) -> str:

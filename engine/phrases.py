@@ -1,47 +1,19 @@
-"""The fixed parts of the sentences in wording.py."""
+"""Counts and lists as they stand in a sentence."""
 
-from engine.owners import OwnerState
-from engine.reasons import EvictionObstacle, NodeCause
+from collections.abc import Sequence
 
-# For one node, and for several.
-NODE_CAUSES: dict[NodeCause, tuple[str, str]] = {
-    "cordoned": ("is cordoned", "are cordoned"),
-    "selector": ("does not match its selector", "do not match its selector"),
-    "taint": ("has a taint that it does not tolerate", "have a taint that it does not tolerate"),
-    "volume": ("cannot reach its volume", "cannot reach its volume"),
-    "ports": ("has its host port in use", "have its host port in use"),
-    "pod-count": ("takes no more pods", "take no more pods"),
-    "consent": ("lacks consent to share", "lack consent to share"),
-    "insufficient": ("has too little {} free", "have too little {} free"),
-    "refused-role": ("refused another pod of its role", "refused another pod of its role"),
-}
 
-# `{}` is where the action looks for victims.
-OBSTACLES: dict[EvictionObstacle, str] = {
-    "not-configured": "the action is not in the scheduler conf",
-    "not-admitted": "it only works for admitted jobs",
-    "not-starving": "Volcano does not count the job as starving",
-    "policy-never": "its pods have preemptionPolicy Never",
-    "nominated": "its pod already has a nominated node, and waits for that",
-    "queue-at-share": "the job would take its queue beyond what that deserves",
-    "no-candidates": "no pod of {} holds what it needs on a node open to it",
-    "not-preemptable": "pods are marked as not preemptable",
-    "not-reclaimable": "queues are marked as not reclaimable",
-    "priority": "jobs of equal or higher priority are spared",
-    "gang": "gang shields jobs that are at their minimum",
-    "conformance": "critical pods are spared",
-    "pdb": "pdb spares pods that a disruption budget shields, or that have no labels",
-    "drf": "drf spares jobs that would be left with a smaller share",
-    "within-share": "queues within their share or guarantee are spared",
-    "no-victim-plugin": "no plugin in the conf chooses victims",
-    "not-enough": "the pods that it may evict do not free enough on any one node",
-}
+def number(amount: float) -> str:
+    """At most three decimals, and none that are 0."""
+    return f"{round(amount, 3) + 0:,.3f}".rstrip("0").rstrip(".")
 
-NO_PODS: dict[OwnerState, str] = {
-    "active": ": its owner has not created them",
-    "suspended": ": its owner is suspended",
-    "finished": ": its owner has finished",
-    "gone": ": its owner is gone",
-    "other-scheduler": ": its owner's pods go to another scheduler",
-    "unknown": " to place",
-}
+
+def counted(amount: float, noun: str) -> str:
+    return f"{number(amount)} {noun}{'' if number(amount) == '1' else 's'}"
+
+
+def listed(items: Sequence[str], most: int = 6) -> str:
+    """`a, b and c`, or `a, b and 4 more`."""
+    if len(items) > most + 1:
+        items = [*items[:most], f"{len(items) - most} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

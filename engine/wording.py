@@ -4,13 +4,10 @@ from collections.abc import Sequence
 from typing import assert_never
 
 from engine import reasons as r
-from engine.amounts import amount_of, counted, humanise, number
-from engine.phrases import NO_PODS, NODE_CAUSES, OBSTACLES
+from engine.amounts import amount_of, humanise
+from engine.causes import NO_PODS, NODE_CAUSES, OBSTACLES
+from engine.phrases import counted, listed, number
 from engine.results import Eviction, JobResult, Verdict
-
-
-def _listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def describe_step(step: r.LimitStep, resource: str) -> str:
@@ -54,7 +51,7 @@ def _no_node(reason: r.NoNodeFits) -> str:
     if not reason.nodes:
         return f"Pod {pod} has no node to go to: the cluster has none."
     start = f"With {counted(reason.after, 'pod')} of the job placed, pod" if reason.after else "Pod"
-    causes = _listed([describe_nodes(count) for count in reason.causes])
+    causes = listed([describe_nodes(count) for count in reason.causes], most=12)
     sentence = f"{start} {pod} fits no node: of {reason.nodes:,}, {causes}."
     if reason.resource is None:
         return sentence
@@ -119,7 +116,7 @@ def describe(reason: r.Reason) -> str:  # noqa: C901, PLR0911, PLR0912 (one case
             role = f" of role {reason.role}" if reason.role else ""
             return f"It needs {counted(reason.requested, 'pod')}{role} and has {reason.available}."
         case r.PodsGated():
-            gates = _listed(reason.gates)
+            gates = listed(reason.gates)
             return f"A scheduling gate holds back {counted(reason.pods, 'pod')}: {gates}."
         case r.ClaimUnusable():
             state = {
@@ -133,7 +130,7 @@ def describe(reason: r.Reason) -> str:  # noqa: C901, PLR0911, PLR0912 (one case
         case r.GangIncomplete():
             return f"It needs {reason.requested} pods at once, with room for {reason.available}."
         case r.SharingConsent():
-            holders = _listed([holder.name for holder in reason.holders])
+            holders = listed([holder.name for holder in reason.holders])
             return (
                 f"Needs {amount_of(reason.resource, reason.requested)}, but at most "
                 f"{number(reason.available)} is open to guests on one node."
@@ -189,7 +186,7 @@ def describe_eviction(eviction: Eviction) -> str:
         f"takes queue {eviction.queue} below its share": eviction.below_share,
         f"takes queue {eviction.queue} below its guarantee": eviction.below_guarantee,
     }
-    done = _listed([harm for harm, happens in harms.items() if happens])
+    done = listed([harm for harm, happens in harms.items() if happens])
     when = ", once that job has its pods" if eviction.assumed else ""
-    sentence = f"{verb} for {eviction.caused_by}{when}, as allowed by {_listed(eviction.plugins)}."
+    sentence = f"{verb} for {eviction.caused_by}{when}, as allowed by {listed(eviction.plugins)}."
     return f"{sentence} This {done}." if done else sentence
