@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import re_path
 
-urlpatterns: list[URLPattern] = []
+from api.extender.views import call
+
+urlpatterns = [re_path(r"^(?P<cluster>[^/]+)/(?P<verb>[A-Za-z]*)/?\Z", call, name="extender")]

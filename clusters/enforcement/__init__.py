@@ -1,0 +1,1 @@
+"""What the scheduler extender judges by. Pages use `setup` and `secrets`."""

@@ -24,6 +24,19 @@ def lineage(name: str, queues: Mapping[str, Queue]) -> list[str]:
     return names
 
 
+def caps_over(policy: Policy, queues: Mapping[str, Queue]) -> dict[str, list[Cap]]:
+    """For each queue, its own caps and those above it."""
+    return {
+        name: [
+            (queue, kind)
+            for queue in lineage(name, queues)
+            if queue in policy.queues
+            for kind in sorted(policy.queues[queue].accelerator_caps)
+        ]
+        for name in queues
+    }
+
+
 class CapAccounts:
     """An amount that is unknown counts as its lower bound, and a job that asks for one passes."""
 
@@ -37,21 +50,15 @@ class CapAccounts:
             for kind, limit in sorted(override.accelerator_caps.items())
         }
         self.used = dict.fromkeys(self.limits, ZERO)
-        self._over = {
-            name: [cap for queue in lineage(name, queues) for cap in self.limits if cap[0] == queue]
-            for name in queues
-        }
+        self.over = caps_over(policy, queues)
         self._jobs: dict[Cap, dict[str, tuple[PodGroup, Fraction]]] = defaultdict(dict)
         self._largest: dict[Cap, tuple[Holder, ...]] = {}
         self._kinds: dict[int, tuple[Devices, dict[str, Amount]]] = {}
         for group, shares in census.holders:
-            if self.over(group.queue):
+            if self.over.get(group.queue):
                 self._add(group, census.sums[tuple(shares)])
         for group, devices in census.reservations:
             self._add(group, devices)
-
-    def over(self, queue: str) -> list[Cap]:
-        return self._over.get(queue, [])
 
     def check(self, group: PodGroup) -> tuple[AcceleratorCap, ...]:
         return tuple(
@@ -65,7 +72,7 @@ class CapAccounts:
 
     def _wanted(self, group: PodGroup) -> Devices:
         # Volcano admits a job without minResources with no vote, and it reserves nothing.
-        if group.min_resources is None or not self.over(group.queue):
+        if group.min_resources is None or not self.over.get(group.queue):
             return {}
         return self._census.unheld_minimum(group)
 
@@ -76,7 +83,9 @@ class CapAccounts:
         if id(devices) not in self._kinds:
             self._kinds[id(devices)] = devices, by_kind(devices)
         kinds = self._kinds[id(devices)][1]
-        yield from ((cap, kinds[cap[1]]) for cap in self.over(group.queue) if cap[1] in kinds)
+        yield from (
+            (cap, kinds[cap[1]]) for cap in self.over.get(group.queue, ()) if cap[1] in kinds
+        )
 
     def _add(self, group: PodGroup, devices: Devices) -> None:
         for cap, amount in self._under_caps(group, devices):

@@ -121,7 +121,7 @@ accelerator_mappings:
   # Cambricon. Set the units of *.share to the plugin's --virtualization-num.
   - &mlu {pattern: cambricon.com/mlu*, kind: MLU, family: mlu, vendor: Cambricon}
   - {<<: *mlu, pattern: cambricon.com/mlu*.share}
-  - {<<: *mlu, pattern: cambricon.com/mlu*.mim-*, family: "", units_per_device: capacity}
+  - {<<: *mlu, pattern: cambricon.com/mlu*.mim-*m*, family: "", units_per_device: capacity}
   - {<<: *mlu, pattern: cambricon.com/vmlu, role: count}
   - {<<: *mlu, pattern: cambricon.com/mlu.smlu.vcore, role: each, units_per_device: 100, whole_if_missing: compute}
   - {<<: *mlu, pattern: cambricon.com/mlu.smlu.vmemory, role: each, units_per_device: capacity, whole_if_missing: memory}

@@ -90,10 +90,15 @@ class Census:
 
     def unheld_minimum(self, group: PodGroup) -> Devices:
         """The part of the job's minimum that is not on a node yet."""
-        pods = [pod for pod in self.pods_of(group) if counts(pod)]
+        return self.minimum_beyond(group, self.pods_of(group), self.templates(group))
+
+    def minimum_beyond(
+        self, group: PodGroup, pods: Sequence[Pod], templates: Sequence[PodTemplate]
+    ) -> Devices:
+        pods = [pod for pod in pods if counts(pod)]
         placed = self.members([pod for pod in pods if pod.node])
         waiting = self.members([pod for pod in pods if not pod.node])
-        waiting += self.to_come(pods, self.templates(group))
+        waiting += self.to_come(pods, templates)
         # Equal groups share one mapping. Keeping the group stops that id from being used again.
         key = (id(group.min_resources), group.min_member, placed, waiting)
         if key not in self._minimums:

@@ -86,12 +86,12 @@ class Consents:
             word = self._policy.owners_words.get(key, descriptor.enable_share_gpu)
         queues = lineage(self.queue(pod), self._queues)
         return deciding_flag(
-            self._policy.sharing_flags, pod.namespace, self._names(pod, descriptor), queues, word
+            self._policy.sharing_flags, pod.namespace, self.names(pod, descriptor), queues, word
         )
 
     def workload(self, pod: Pod) -> str:
         """The name by which a flag picks out this pod's workload."""
-        return self._names(pod, self.descriptor(pod))[0]
+        return self.names(pod, self.descriptor(pod))[0]
 
     def queue(self, pod: Pod) -> str:
         group = self.group(pod)
@@ -100,7 +100,8 @@ class Consents:
     def group(self, pod: Pod) -> PodGroup | None:
         return self._groups.get((pod.namespace, pod.group))
 
-    def _names(self, pod: Pod, descriptor: Descriptor | None) -> list[str]:
+    def names(self, pod: Pod, descriptor: Descriptor | None) -> list[str]:
+        """All that its workload is called, the best known first."""
         names = []
         if descriptor and descriptor.target:
             names.append(descriptor.target.name)

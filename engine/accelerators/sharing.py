@@ -1,52 +1,25 @@
-"""How much of each node is open to guests.
+"""Sharing consent in a snapshot: the room for guests, and who keeps them out."""
 
-Pods do not say which card they hold. So each holder that does not consent is taken to close cards
-of its own, and everyone else to sit on the cards that stay open.
-"""
-
-import math
 from collections import defaultdict
 from collections.abc import Iterable
 from fractions import Fraction
-from typing import NamedTuple
 
-from engine.accelerators.census import Census
-from engine.accelerators.consent import Consent, Consents, describe_consent
+from engine.accelerators.consent import Consents, describe_consent
 from engine.accelerators.convert import Converter
-from engine.accelerators.devices import NONE, ZERO, by_kind, number
-from engine.accelerators.nodes import NodeClass
+from engine.accelerators.devices import ZERO, number
+from engine.accelerators.openings import Opening, open_node
 from engine.accelerators.stock import NodeSharing, SharingHolder
-from engine.pods import Container, Pod
+from engine.pods import Pod
 from engine.policy import Policy
 from engine.quantity import Resources
 from engine.reasons import MAX_HOLDERS, Holder, SharingConsent
 from engine.requests import pod_request
-from engine.snapshot import Node, Snapshot
-
-SHARED_KIND = "GPU"  # of a shared name that no row maps
-
-
-class Holding(NamedTuple):
-    pod: Pod
-    devices: int
-    consent: Consent
-
-
-class Opening(NamedTuple):
-    devices: Fraction
-    holdings: list[Holding]
-    room: Resources
-
-    @property
-    def closed(self) -> Fraction:
-        refused = sum(h.devices for h in self.holdings if not h.consent.consents)
-        return min(self.devices, Fraction(refused))
+from engine.snapshot import Snapshot
 
 
 class ConsentGate:
     def __init__(self, snapshot: Snapshot, policy: Policy, converter: Converter) -> None:
         self._converter = converter
-        self._census = Census.of(snapshot, converter)
         self._names = policy.shared_names
         self._nodes = {
             node.name: node
@@ -126,55 +99,11 @@ class ConsentGate:
 
     def _opening(self, node_name: str) -> Opening:
         if node_name not in self._openings:
-            self._openings[node_name] = self._open(self._nodes[node_name])
-        return self._openings[node_name]
-
-    def _open(self, node: Node) -> Opening:
-        node_class = self._census.classes[node.name]
-        offered = {
-            name: node.capacity.get(name) or node.allocatable[name]
-            for name in self._names
-            if node.allocatable.get(name)
-        }
-        kinds, devices = _shared_devices(offered, node_class)
-        holdings = []
-        used = dict.fromkeys(offered, ZERO)
-        for pod in sorted(self._pods[node.name], key=lambda pod: pod.key):
-            main = {} if pod.guest else _main_container(pod).held
-            touched = self._converter.touched(main, node_class)
-            held = max(
-                sum(count for family, count in touched.items() if family.kind in kinds),
-                *(math.ceil(main.get(name, 0) * devices / offered[name]) for name in offered),
-                0,
+            self._openings[node_name] = open_node(
+                self._nodes[node_name],
+                self._pods[node_name],
+                self._names,
+                self._converter,
+                self._consents.of,
             )
-            if held:
-                holdings.append(Holding(pod, held, self._consents.of(pod)))
-            if not held or holdings[-1].consent.consents:
-                for name, amount in pod_request(pod.shape).items():
-                    if name in used:
-                        used[name] += amount
-        still_open = 1 - Opening(devices, holdings, {}).closed / devices
-        room = {
-            name: max(ZERO, min(amount * still_open, node.allocatable[name]) - used[name])
-            for name, amount in offered.items()
-        }
-        return Opening(devices, holdings, room)
-
-
-def _shared_devices(offered: Resources, node: NodeClass) -> tuple[set[str], Fraction]:
-    """The kinds and the number of the devices that the shared names describe.
-
-    Where the number is not known they count as one, which any holder closes.
-    """
-    families = node.uses(offered).keys()
-    if families:
-        count = max(node.owned.get(family, NONE).low for family in families)
-    else:
-        count = by_kind(node.owned).get(SHARED_KIND, NONE).low
-    return {family.kind for family in families} or {SHARED_KIND}, count or Fraction(1)
-
-
-def _main_container(pod: Pod) -> Container:
-    apps = [container for container in pod.shape.containers if container.role == "app"]
-    named = [container for container in apps if container.name == pod.main_container]
-    return next(iter(named + apps), Container(""))
+        return self._openings[node_name]

@@ -18,7 +18,7 @@ class Stock(Struct, frozen=True, kw_only=True):
     reserved: float  # a reservation names no node, so on a node this is 0
     free: float
     unusable: float  # not in use, and failed or on a node that is cordoned or not ready
-    largest_free_block: float  # on one node
+    largest_free_block: float  # on one node, whatever is reserved
     overbooked: float = 0  # reserved beyond what is free
     overlap: float = 0  # what pods hold beyond the total, as guests beside holders do
     # Set where the number above is only a lower bound.

@@ -37,7 +37,7 @@ class Tally:
         self.reserved += other.reserved * times
         self.overlap += other.overlap * times
         self.overbooked += other.overbooked * times
-        self.largest_block = max(self.largest_block, min(other.largest_block, other.free))
+        self.largest_block = max(self.largest_block, other.largest_block)
 
     def stock(self) -> Stock:
         return Stock(**self._numbers())
@@ -52,7 +52,7 @@ class Tally:
             "reserved": number(self.reserved),
             "free": number(self.free),
             "unusable": number(self.total.low - self.used.low - self.vacant),
-            "largest_free_block": number(min(self.largest_block, self.free)),
+            "largest_free_block": number(self.largest_block),
             "overbooked": number(self.overbooked),
             "overlap": number(self.overlap),
             "total_bounds": self.total.bounds(),

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
-from engine.accelerators.caps import lineage
+from engine.accelerators.caps import caps_over
 from engine.accelerators.census import Census
 from engine.accelerators.devices import number
 from engine.accelerators.findings.names import MAX_EXAMPLES
@@ -69,16 +69,7 @@ def _is_sliced(node: NodeClass, name: str) -> bool:
 def unknown_under_cap(census: Census, policy: Policy) -> Iterator[Finding]:
     if not any(override.accelerator_caps for override in policy.queues.values()):
         return
-    queues = queues_under(census.snapshot.queues, policy)
-    caps = {
-        name: [
-            (queue, kind)
-            for queue in lineage(name, queues)
-            if queue in policy.queues
-            for kind in policy.queues[queue].accelerator_caps
-        ]
-        for name in queues
-    }
+    caps = caps_over(policy, queues_under(census.snapshot.queues, policy))
     amounts = [
         *((group, census.sums[tuple(shares)]) for group, shares in census.holders),
         *census.reservations,

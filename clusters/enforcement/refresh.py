@@ -1,0 +1,76 @@
+"""Brings the extender's tables up to date with a result."""
+
+import uuid
+from dataclasses import dataclass
+from datetime import datetime
+
+from clusters.enforcement.drawing import draw_rules, own_plugin
+from clusters.enforcement.models import Extender, Grant
+from clusters.enforcement.rules import Rules, encode
+from clusters.models import ClusterState
+from clusters.models.state import STALE_INTERVALS, STALE_SECONDS
+from engine.conf import parse_conf
+from engine.evaluation import Evaluation
+from engine.policy import Policy
+from engine.snapshot import Snapshot
+from policies.models import Cluster
+
+# No sync follows a dump, so it serves for trying the extender and not for running it.
+DUMP_SECONDS = 3600
+# A list of PodGroups can lag behind the scheduler's own view.
+LAG_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Refresh:
+    rules: Rules
+    payload: bytes
+    phases: dict[str, str]  # by PodGroup UID
+    configured: bool
+
+
+def prepare(
+    cluster: Cluster, snapshot: Snapshot, policy: Policy, evaluation: Evaluation, at: datetime
+) -> Refresh:
+    state = ClusterState.objects.filter(cluster=cluster).first()
+    stale_after = None
+    if state and (interval := state.interval_seconds):
+        stale_after = max(STALE_SECONDS, STALE_INTERVALS * (interval + state.sync_seconds))
+    rules = draw_rules(
+        snapshot,
+        policy,
+        evaluation,
+        observed_at=at.timestamp(),
+        max_age_seconds=stale_after or DUMP_SECONDS,
+        # By then a sync has shown the outcome, or the data is too old to judge by.
+        grant_seconds=stale_after or STALE_SECONDS,
+    )
+    return Refresh(
+        rules,
+        encode(rules),
+        {group.uid: group.phase for group in snapshot.groups},
+        configured=own_plugin(parse_conf(snapshot.scheduler.conf)) is not None,
+    )
+
+
+def store(cluster: Cluster, refresh: Refresh, observed_at: datetime) -> None:
+    """Within one transaction, so that a job is always counted: by its grant, or by the rules."""
+    extender, _ = Extender.objects.select_for_update().defer("rules").get_or_create(cluster=cluster)
+    extender.edition = uuid.uuid4().hex
+    extender.rules = refresh.payload
+    extender.configured_at = (extender.configured_at or observed_at) if refresh.configured else None
+    extender.save(update_fields=["edition", "rules", "configured_at"])
+    grants = Grant.objects.filter(cluster=cluster).values_list("pk", "uid", "renewed_at")
+    ended = [pk for pk, uid, renewed_at in grants if _has_ended(refresh, uid, renewed_at)]
+    Grant.objects.filter(pk__in=ended).delete()
+
+
+def _has_ended(refresh: Refresh, uid: str, renewed_at: float) -> bool:
+    since = refresh.rules.observed_at - renewed_at
+    phase = refresh.phases.get(uid)
+    if phase is None:
+        return since > LAG_SECONDS
+    if phase in ("", "Pending"):
+        # Not yet an outcome: Volcano writes the phase only when its cycle ends.
+        return since > refresh.rules.grant_seconds
+    return True
