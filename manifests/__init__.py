@@ -6,6 +6,7 @@ from manifests.errors import InputError
 from manifests.files import load, read_manifests
 from manifests.kinds import KINDS, Kind
 from manifests.objects import Objects
+from manifests.paths import read_paths
 from manifests.scheduler import conf_location
 from manifests.scheduler_pod import redact
 from manifests.snapshot import build_snapshot
@@ -25,5 +26,6 @@ __all__ = [
     "encode_objects",
     "load",
     "read_manifests",
+    "read_paths",
     "redact",
 ]

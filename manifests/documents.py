@@ -16,6 +16,7 @@ TOO_LARGE = f"larger than the limit of {MAX_BYTES // 2**30} GiB"
 
 # YAML may open with a bracket too, but then it does not go on with a quoted key.
 _JSON = re.compile(rb'\s*+(?:\[\s*+)?\{\s*+"')
+_WITH_STATUS = ("Node", "Pod", "PodGroup", "Queue")
 _VALUES = msgspec.json.Decoder(Raw)
 
 
@@ -37,7 +38,7 @@ def json_documents(data: bytes) -> Iterator[Raw]:
         return
     for document in yaml_documents(data, _pack):
         if isinstance(document, dict) and {"apiVersion", "items"} <= document.keys():
-            _check_whole(document)
+            _check_whole(document, ends_mid_line=not data.endswith(b"\n"))
         if document not in (None, {}):
             yield _pack(document)
 
@@ -46,13 +47,21 @@ def _pack(value: Any) -> Raw:
     return Raw(msgspec.json.encode(value))
 
 
-def _check_whole(listing: dict[str, Any]) -> None:
-    """kubectl writes a list's `kind` last, and YAML that is cut short is often still valid."""
-    if str(listing.get("kind")).endswith("List"):
+def _check_whole(listing: dict[str, Any], *, ends_mid_line: bool) -> None:
+    """YAML that is cut short is often still valid. kubectl writes a list's `kind` last; where
+    another program has put it first, what shows the cut is an unfinished last item.
+    """
+    items = listing["items"] if isinstance(listing["items"], list) else []
+    if not str(listing.get("kind")).endswith("List"):
+        raise InputError("cut off: the list has no kind at its end", subject=f"item {len(items)}")
+    last = msgspec.json.decode(items[-1]) if items and ends_mid_line else None
+    if not isinstance(last, dict) or list(listing)[-1] != "items":
         return
-    items = listing["items"]
-    last = f"after item {len(items)}" if isinstance(items, list) else ""
-    raise InputError("missing from the list, so the file is cut off", subject=last, field="kind")
+    needed = ("metadata", "status") if last.get("kind") in _WITH_STATUS else ("metadata",)
+    for field in needed:
+        if last.get(field) is None:
+            problem = "missing where the file ends in mid-line; if it is not cut off, end the line"
+            raise InputError(problem, subject=f"item {len(items)}", field=field)
 
 
 def _json_values(data: bytes) -> list[Raw]:

@@ -54,4 +54,8 @@ def dry_run(
         if finding.code == "unknown-kind"
         or tuple(map(finding.evidence.get, ("kind", "namespace", "name"))) in given
     ]
-    return DryRun(snapshot, tuple(sorted(jobs)), tuple(findings))
+    return DryRun(
+        snapshot,
+        tuple(sorted({*jobs, *(job for f in findings for job in f.jobs)})),
+        tuple(findings),
+    )

@@ -17,6 +17,8 @@ from manifests.schema.pods import PodObject
 
 Sources = Iterable[tuple[str, bytes]]
 
+MAX_LIST_DEPTH = 4
+
 # These come along with many a manifest, and nobody expects them to become a job.
 _WITHOUT_PODS = frozenset(
     {
@@ -89,15 +91,17 @@ class _Reader:
     def _file(self, data: bytes) -> None:
         self._count, self._listed = 0, set()
         for number, document in enumerate(json_documents(data), 1):
-            self._take([document], _UNTYPED, f"document {number}")
+            self._take([document], _UNTYPED, 0, f"document {number}")
         if not self._count:
             raise InputError("empty")
         # One object alone does not show that its kind was listed.
         if self._count > 1 and not self._as_manifests:
             self.objects.kinds_read |= self._listed
 
-    def _take(self, items: list[Raw], typed: _Header, place: str = "") -> None:
+    def _take(self, items: list[Raw], typed: _Header, depth: int, place: str = "") -> None:
         """`typed` is the kind of the items that name none, as in a PodList."""
+        if depth > MAX_LIST_DEPTH:  # each level reads all that is in it again
+            raise InputError(f"lists are nested deeper than the limit of {MAX_LIST_DEPTH}")
         self._count += len(items)
         for number, raw in enumerate(items, 1):
             try:
@@ -106,28 +110,30 @@ class _Reader:
                 problem = "not a Kubernetes object, which has a kind and metadata"
                 raise InputError(problem, subject=place or f"item {number}") from None
             if type(header) is not _Header:
-                self._take(header if isinstance(header, list) else [], _UNTYPED)
+                self._take(header if isinstance(header, list) else [], _UNTYPED, depth + 1)
                 continue
             api_kind = header.kind or typed.kind or ""
             api_version = header.api_version or typed.api_version or ""
             if kind := find_kind(api_version, api_kind):
                 if kind.schema is ConfigMapObject:
                     self._config_maps[-1][1].append(raw)
+                    self._listed.add(kind.name)
                 else:
                     self._keep(kind, raw)
             elif api_kind.endswith("List") or (not api_kind and header.items is not None):
-                self._list(api_version, api_kind.removesuffix("List"), header.items or [])
+                item_type = self._note_list(api_version, api_kind.removesuffix("List"))
+                self._take(header.items or [], item_type, depth + 1)
             elif api_kind:
                 self._pass_over(api_version, api_kind, raw)
             else:
                 subject = f"{place or f'item {number}'} {identify(raw).name}".strip()
                 raise InputError("missing", subject=subject, field="kind")
 
-    def _list(self, api_version: str, item_kind: str, items: list[Raw]) -> None:
+    def _note_list(self, api_version: str, item_kind: str) -> _Header:
         if kind := find_kind(api_version, item_kind):
             self._listed.add(kind.name)
             self._count += 1
-        self._take(items, _Header(api_version, item_kind) if item_kind else _UNTYPED)
+        return _Header(api_version, item_kind) if item_kind else _UNTYPED
 
     def _keep(self, kind: Kind, raw: Raw) -> None:
         try:

@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Collection
 from typing import Any, TypeVar
 
+import msgspec
 from msgspec import Raw, structs
 
 from engine.results import Finding
@@ -23,7 +24,7 @@ CONF_MAP_SUFFIX = "scheduler-configmap"
 
 
 class _PageMetadata(Fields, frozen=True, rename={"next_page": "continue"}):
-    next_page: str = ""
+    next_page: str | None = None
 
 
 class _Page(Fields):
@@ -39,6 +40,7 @@ class Objects:
         self.findings: dict[str, list[Finding]] = {}
         self._held: dict[type, dict[tuple[str, str], Any]] = {k.schema: {} for k in KINDS.values()}
         self._interner = Interner()
+        self._mounted_confs: set[tuple[str, str, str]] = set()  # namespace, ConfigMap and key
 
     def of(self, schema: type[ObjectType]) -> Collection[ObjectType]:
         return self._held[schema].values()
@@ -60,9 +62,9 @@ class Objects:
         """Takes a page of an API server's list, and returns the token for the next, if any."""
         kind = KINDS[kind_name]
         try:
-            page = decode(reply, _Page)
-        except InputError as error:
-            raise error.within(f"the list of {kind.plural}") from None
+            page = msgspec.json.decode(reply, type=_Page)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"not a list: {error}", f"the reply for {kind.plural}") from None
         items = page.items or ()
         if kind.schema is ConfigMapObject:
             items = self.conf_maps_among(items)
@@ -72,7 +74,7 @@ class Objects:
             except InputError as error:
                 self.findings.setdefault(kind_name, []).append(_malformed(kind, raw, error))
         self.kinds_read.add(kind_name)
-        return page.metadata.next_page
+        return page.metadata.next_page or ""
 
     def forget(self, kind_name: str) -> None:
         self._held[KINDS[kind_name].schema].clear()
@@ -88,7 +90,7 @@ class Objects:
             if item.metadata.labels.get("app") == APP_LABEL:
                 item.process = read_process(raw)
         elif type(item) is ConfigMapObject:
-            keys = {key for _, _, key in self._mounted_confs()}
+            keys = {key for _, _, key in self._mounted_confs}
             item.data = {
                 key: redact(text)
                 for key, text in item.data.items()
@@ -99,9 +101,11 @@ class Objects:
     def put(self, kind: Kind, item: AnyObject) -> None:
         """Of two objects with one name the later counts, unless just one of them is a manifest."""
         held, metadata = self._held[kind.schema], item.metadata
+        metadata.namespace = (metadata.namespace or "default") if kind.namespaced else ""
         if type(item) is PodObject:
             self._interner.share(item)
-        metadata.namespace = (metadata.namespace or "default") if kind.namespaced else ""
+            if process := item.process:
+                self._mounted_confs.add((metadata.namespace, process.config_map, process.conf_key))
         if not metadata.name:
             metadata.name = _generated_name(item, held)
         key = metadata.namespace, metadata.name
@@ -116,7 +120,7 @@ class Objects:
 
     def conf_maps_among(self, config_maps: Collection[Raw]) -> tuple[Raw, ...]:
         """Those that may hold the scheduler's conf. No other is even decoded."""
-        mounted = {(namespace, name) for namespace, name, _ in self._mounted_confs()}
+        mounted = {(namespace, name) for namespace, name, _ in self._mounted_confs}
         return tuple(
             raw
             for raw in config_maps
@@ -124,27 +128,21 @@ class Objects:
             or (identity.namespace, identity.name) in mounted
         )
 
-    def _mounted_confs(self) -> list[tuple[str, str, str]]:
-        return [
-            (pod.metadata.namespace, pod.process.config_map, pod.process.conf_key)
-            for pod in self.of(PodObject)
-            if pod.process
-        ]
-
     def _applied(self, kind: Kind, existing: Any, manifest: Any) -> Any:
         """A job that exists stays as it is. Anything else is changed, as by `kubectl apply`."""
         if kind.name in JOB_KINDS:
-            self.findings.setdefault("", []).append(_exists(kind, existing))
+            namespace, name = existing.metadata.namespace, existing.metadata.name
+            self.findings.setdefault("", []).append(exists_finding(kind.api_kind, namespace, name))
             return existing
         metadata = structs.replace(
             manifest.metadata,
             uid=existing.metadata.uid,
             creation_timestamp=existing.metadata.creation_timestamp,
         )
-        status = {"status": existing.status} if hasattr(existing, "status") else {}
-        if type(manifest) is QueueObject:
-            manifest.spec.parent = manifest.spec.parent or existing.spec.parent
-        return structs.replace(manifest, metadata=metadata, **status)
+        kept = {"status": existing.status} if hasattr(existing, "status") else {}
+        if type(manifest) is QueueObject and not manifest.spec.parent:
+            kept["spec"] = structs.replace(manifest.spec, parent=existing.spec.parent)
+        return structs.replace(manifest, metadata=metadata, **kept)
 
 
 def _generated_name(item: AnyObject, taken: Collection[tuple[str, str]]) -> str:
@@ -155,6 +153,7 @@ def _generated_name(item: AnyObject, taken: Collection[tuple[str, str]]) -> str:
         name = item.metadata.generate_name + base64.b32encode(digest).decode()[:5].lower()
         if (item.metadata.namespace, name) not in taken:
             return name
+        digest += str(len(taken)).encode()
 
 
 def _malformed(kind: Kind, raw: Raw, error: InputError) -> Finding:
@@ -172,15 +171,12 @@ def _malformed(kind: Kind, raw: Raw, error: InputError) -> Finding:
     )
 
 
-def _exists(kind: Kind, item: AnyObject) -> Finding:
+def exists_finding(kind: str, namespace: str, name: str, jobs: tuple[str, ...] = ()) -> Finding:
     return Finding(
         code="manifest-exists",
-        message=f"{display_name(kind.api_kind, item.metadata)} is already in the cluster. The "
-        "answer is for the one that exists, not for the manifest.",
+        message=f"{kind} {namespace}/{name} is already in the cluster. The answer is for the job "
+        "that exists, not for a new one.",
         remedy="Give the manifest another name to try it as a new job.",
-        evidence={
-            "kind": kind.api_kind,
-            "namespace": item.metadata.namespace,
-            "name": item.metadata.name,
-        },
+        jobs=jobs,
+        evidence={"kind": kind, "namespace": namespace, "name": name},
     )

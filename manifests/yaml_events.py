@@ -21,6 +21,7 @@ ALIAS_FACTOR = 10
 _WORDS = {"true": True, "false": False, **dict.fromkeys(("", "~", "null", "Null", "NULL"))}
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _BYTES_PER_VALUE = 4
+_TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 
 
 def yaml_documents(data: bytes, pack_item: Callable[[Any], Any] | None = None) -> Iterator[Any]:
@@ -30,6 +31,8 @@ def yaml_documents(data: bytes, pack_item: Callable[[Any], Any] | None = None) -
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         problem = " ".join(filter(None, (error.problem, error.context)))
+        if "nesting depth" in problem:  # libyaml looks ahead, and may meet its own limit first
+            raise InputError(_TOO_DEEP) from None
         cut = mark is not None and mark.line >= data.rstrip().count(b"\n")
         verdict = "cut off, or not valid YAML" if cut else "not valid YAML"
         place = f"line {mark.line + 1}" if mark else ""
@@ -103,9 +106,10 @@ class _Builder:
             if key != "<<" or event.style:
                 fields[key] = value
                 continue
-            merged += value if isinstance(value, list) else [value]
-            if not all(isinstance(source, dict) for source in merged):
+            sources = value if isinstance(value, list) else [value]
+            if not all(isinstance(source, dict) for source in sources):
                 raise _refuse(event, "<< can only merge mappings")
+            merged += sources
         for source in merged:
             for key, value in source.items():
                 fields.setdefault(key, value)
@@ -127,4 +131,4 @@ class _Builder:
         if depth > self._deepest:
             self._deepest = depth
             if depth > MAX_DEPTH:
-                raise _refuse(event, f"nested deeper than the limit of {MAX_DEPTH} levels")
+                raise _refuse(event, _TOO_DEEP)

@@ -13,7 +13,7 @@ from manifests.controllers.plain import bare_pod, deployment
 from manifests.controllers.plan import Plan
 from manifests.controllers.ray import ray_cluster, ray_job
 from manifests.controllers.volcano_job import volcano_job
-from manifests.objects import Objects
+from manifests.objects import Objects, exists_finding
 from manifests.pods import manifest_uid
 from manifests.schema import workloads
 from manifests.schema.pods import PodObject
@@ -39,7 +39,7 @@ def run_controllers(objects: Objects, groups: Sequence[PodGroup], admission: Adm
     for plan, is_manifest in sorted(plans, key=lambda entry: entry[0].workload.uid):
         workload = plan.workload
         if is_manifest:
-            manifests.create(plan)
+            workload = manifests.create(plan)
         elif workload.kind.startswith("Ray"):
             # That is set in the operator, so only a PodGroup shows it.
             uids = {workload.uid, workload.owner.uid if workload.owner else ""}
@@ -75,19 +75,21 @@ class _Manifests:
     def __init__(self, made: Made, groups: Sequence[PodGroup], admission: Admission) -> None:
         self._made, self._admission = made, admission
         self._groups = {(group.namespace, group.name) for group in groups}
-        self._owners = {(g.namespace, g.owner.kind, g.owner.name) for g in groups if g.owner}
+        self._owned = {(g.namespace, g.owner.kind, g.owner.name): g.name for g in groups if g.owner}
         self._pods_left = MAX_MANIFEST_PODS
 
-    def create(self, plan: Plan) -> None:
+    def create(self, plan: Plan) -> Workload:
         workload, group = plan.workload, plan.group
-        if (workload.namespace, workload.kind, workload.name) in self._owners or (
-            group and (group.namespace, group.name) in self._groups
-        ):
-            self._tell(workload, "already has a PodGroup in the cluster; the answer is for that")
-            return
+        owner = workload.namespace, workload.kind, workload.name
+        if group and (group.namespace, name := self._owned.get(owner, group.name)) in self._groups:
+            finding = exists_finding(
+                workload.kind, workload.namespace, workload.name, (f"{group.namespace}/{name}",)
+            )
+            self._made.findings.append(finding)
+            return structs.replace(workload, uid="")  # so that the group finds it by name
         if obstacle := plan.obstacle or self._obstacle(workload, group):
             self._tell(workload, obstacle)
-            return
+            return workload
         if group:
             self._groups.add((group.namespace, group.name))
             notes = (*group.notes, *self._class_notes(workload, group))
@@ -99,6 +101,7 @@ class _Manifests:
                 for t in workload.templates
                 for index in range(t.replicas)
             )
+        return workload
 
     def _obstacle(self, workload: Workload, group: PodGroup | None) -> str:
         pod = workload.templates[0].pod

@@ -1,6 +1,6 @@
 """Pods and pod templates. A container's env, command and args are not among the fields."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
@@ -119,7 +119,7 @@ class ContainerStatus(Fields):
 
 
 class PodStatus(Fields, frozen=True):
-    phase: str = ""
+    phase: Literal["", "Pending", "Running", "Succeeded", "Failed", "Unknown"] = ""
     nominated_node_name: str = ""
     conditions: tuple[Condition, ...] = ()
     container_statuses: tuple[ContainerStatus, ...] = ()
