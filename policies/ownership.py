@@ -78,3 +78,7 @@ class Reach:
             unlimited = left is None or (left == 0 and resource in ("cpu", "memory"))
             if unlimited and left != amount:
                 yield f"only an admin can lift its capability of {resource} altogether"
+        # What the cluster shows is then our own value, and what would come back may be none.
+        if self.cluster.mode == Cluster.Mode.APPLY:
+            for resource in sorted(old.capability.keys() - new.capability.keys()):
+                yield f"only an admin can drop the applied capability of {resource}; set a number"

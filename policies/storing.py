@@ -13,6 +13,7 @@ from manifests import redact
 from policies import models as tables
 from policies.difference import flag_subject, mapping_subject, queue_subject
 from policies.models.queues import limit_text
+from policies.validation import validate_size
 
 
 def check_row(row: models.Model, *, only: Collection[str] = (), subject: str = "") -> None:
@@ -118,6 +119,7 @@ def _store_flags(cluster: tables.Cluster, wanted: Iterable[SharingFlag]) -> None
 
 def store_policy(cluster: tables.Cluster, before: Policy, after: Policy) -> None:
     """Make the cluster's own rows say `after`. Rows that stay keep their ids."""
+    validate_size(after)
     for name, override in after.queues.items():
         if before.queues.get(name) != override:
             store_queue(cluster, name, override)

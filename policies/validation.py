@@ -10,11 +10,15 @@ from engine.accelerators.table import MappingTable
 from engine.conf import parse_conf
 from engine.policy import MappingRow, Policy, queues_under
 from engine.snapshot import Queue
-from engine.webhook import Refusal, check_queues
+from engine.webhook import LIMITS, Refusal, check_queues
 from manifests.policy_file import MAX_MAPPING_ROWS
 from policies.difference import mapping_subject
 from policies.models import AcceleratorMapping, Cluster, SharingFlag
 from policies.observed import observed_queues
+
+MAX_QUEUES = 2_000
+MAX_LIMITS = 20_000
+MAX_FLAGS = 5_000
 
 
 class QueueRefusedError(ValidationError):
@@ -39,13 +43,24 @@ def validate(cluster: Cluster, before: Policy, after: Policy) -> None:
 
 def validate_own(before: Policy, after: Policy) -> None:
     """What holds for one cluster's own policy, and for the mappings for all clusters."""
-    # A revision is restored by reading it as a policy file, so the file's limit holds here too.
-    if len(after.accelerator_mappings) > MAX_MAPPING_ROWS:
-        raise ValidationError({"pattern": f"There can be at most {MAX_MAPPING_ROWS} mappings."})
+    validate_size(after)
     validate_mappings(before.accelerator_mappings, after.accelerator_mappings)
     changed = after.scheduler_conf != before.scheduler_conf
     if changed and (refusal := parse_conf(after.scheduler_conf).refusal):
         raise ValidationError({"trial_conf": f"Volcano would refuse the conf to try: {refusal}."})
+
+
+def validate_size(policy: Policy) -> None:
+    """Every change reads the whole policy while it holds the lock, and stores it as a revision."""
+    limits = sum(len(getattr(queue, limit)) for queue in policy.queues.values() for limit in LIMITS)
+    for what, count, most in (
+        ("queues", len(policy.queues), MAX_QUEUES),
+        ("limits of queues", limits, MAX_LIMITS),
+        ("sharing flags", len(policy.sharing_flags), MAX_FLAGS),
+        ("accelerator mappings", len(policy.accelerator_mappings), MAX_MAPPING_ROWS),
+    ):
+        if count > most:
+            raise ValidationError(f"A policy has at most {most:,} {what}, and this has {count:,}.")
 
 
 def validate_mappings(before: Sequence[MappingRow], after: Sequence[MappingRow]) -> None:

@@ -48,7 +48,6 @@ class QueuePolicyAdmin(PolicyAdmin):
         self, request: HttpRequest, extra_context: dict[str, Any] | None = None
     ) -> HttpResponse:
         response = super().changelist_view(request, {"title": "Queues with overrides"})
-        # By now the filter's value is known to be valid.
         if isinstance(response, TemplateResponse) and "cl" in (response.context_data or {}):
             assert response.context_data is not None
             response.context_data["following"] = _following(request)
@@ -87,7 +86,7 @@ def _following(request: HttpRequest) -> list[dict[str, Any]]:
     has_row = QueuePolicy.objects.filter(cluster=OuterRef("cluster"), name=OuterRef("name"))
     rows = ObservedQueue.objects.filter(~Exists(has_row)).select_related("cluster")
     if cluster_id := request.GET.get("cluster__id__exact"):
-        rows = rows.filter(cluster_id=cluster_id)
+        rows = rows.filter(cluster=chosen_cluster(cluster_id))
     for word in request.GET.get("q", "").replace("\0", "").split():
         rows = rows.filter(name__icontains=word)
     following = []

@@ -66,10 +66,11 @@ class QueueForm(ChangeForm):
     def __init__(self, data: Any, cluster: Cluster | None, name: str) -> None:
         super().__init__(data)
         self.of_cluster = cluster
-        self.is_fixed = bool(cluster and name)
         self.observed = observed_queues(cluster) if cluster else {}
         self.queue: Queue | None = self.observed.get(name)
         self.row = cluster.queue_policies.filter(name=name).first() if cluster else None
+        # The name of a queue that does not exist yet may still need correcting.
+        self.is_fixed = bool(self.row or self.queue)
         self.override = self.row.override if self.row else QueueOverride()
         self.policy = in_force(own_policy(None), own_policy(cluster) if cluster else Policy())
         self.resources: list[str] = []

@@ -1,0 +1,52 @@
+import json
+
+import pytest
+from django.contrib.auth.models import Group, User
+
+from clusters.evaluation import evaluate_cluster
+from clusters.registry import add_cluster
+from policies import roles
+from policies.models import QueueOwner
+from tests.policies.browser import Browser
+from tests.policies.small_cluster import objects
+
+
+@pytest.fixture
+def cluster(db):
+    dump = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects()}).encode()
+    added = add_cluster("prod", dump=[("dump.json", dump)])
+    evaluate_cluster(added.pk)
+    return added
+
+
+def member(name, role=None):
+    user = User.objects.create_user(name)
+    user.groups.set(Group.objects.filter(name=role))
+    return user
+
+
+@pytest.fixture
+def admin(db):
+    return member("first-admin", roles.ADMIN)
+
+
+@pytest.fixture
+def viewer(db):
+    return member("viewer", roles.VIEWER)
+
+
+@pytest.fixture
+def owner(cluster):
+    user = member("owner", roles.QUEUE_OWNER)
+    QueueOwner.objects.create(user=user, cluster=cluster, queue="research")
+    return user
+
+
+@pytest.fixture
+def browser(admin):
+    return Browser(admin)
+
+
+@pytest.fixture
+def second_browser(db):
+    return Browser(member("second-admin", roles.ADMIN))
