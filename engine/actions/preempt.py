@@ -9,8 +9,10 @@ from engine.cycle.jobs import Job, Status, Task
 from engine.cycle.ledger import Victim
 from engine.cycle.session import RefusalMemory, Session
 from engine.cycle.transaction import Transaction
-from engine.cycle.vectors import fits
+from engine.cycle.vectors import Items, fits
 from engine.explain.obstacles import note_hunt, note_obstacle
+
+_ALL_NODES_TRIED = 100
 
 
 def preempt(session: Session) -> None:
@@ -67,14 +69,18 @@ class _Preemptor:
         session, tiers = self._session, self._session.tiers
         needs = session.filter.needs(task.pod)
         if task.pod.shape.never_preempts or self._awaits_nominated_node(task, needs):
-            cause = "policy-never" if task.pod.shape.never_preempts else "nominated"
-            note_obstacle(session, task.job, "preempt", cause)  # type: ignore[arg-type]
+            never = task.pod.shape.never_preempts
+            note_obstacle(session, task.job, "preempt", "policy-never" if never else "nominated")
             return False
         eligible = needs.eligible
         if self._memory.matters(task):
             eligible = self._memory.narrow(task, eligible)
         hunt = Hunt(session.victim_index, tiers, task, scope, eligible)
-        excess = tuple(item for p in tiers.limiters for item in p.excess(task.job, task.demand))
+        excess: Items = ()
+        # Evictions that are undone still change later scores. That is worth following only while
+        # Volcano tries every node, and not a random sample.
+        if len(session.ledger.nodes) > _ALL_NODES_TRIED:
+            excess = tuple(item for p in tiers.limiters for item in p.excess(task.job, task.demand))
         nodes = [n for n in hunt.promising_nodes(excess) if session.filter.resolvable(needs, n)]
         for node in session.search.ranked(needs, nodes, eligible):
             if self._make_room(hunt, needs, node, transaction):

@@ -72,6 +72,8 @@ class Ledger:
         self.moved: list[Task] = []
         self.victims: dict[Task, Victim] = {}
         self.reasons: dict[Job, list[Reason]] = {}
+        self._predicates = conf.plugin("predicates")
+        self._out_of_view: set[Task] = set()
         self._node_moves: defaultdict[int, list[tuple[Task, int]]] = defaultdict(list)
 
     def _open_jobs(self, minimums: dict[int, Request | None]) -> None:
@@ -179,12 +181,27 @@ class Ledger:
         self.victims[task] = victim
         task.job.ready -= 1
         self._book(task, -1, now=False)
+        if task not in self._out_of_view:
+            self._show(task, -1)
 
     def unevict(self, task: Task) -> None:
         task.status = Status.RUNNING  # as in Volcano, even if it was Bound
         del self.victims[task]
         task.job.ready += 1
         self._book(task, 1, now=False)
+        # The predicates plugin tries to reserve the pod's volumes and devices again. That fails for
+        # a pod that was never pending in this cycle, and the pod is not put back in its view.
+        if self._predicates and any(
+            self._predicates.arguments.boolean(f"predicate.{test}Enable", default=True)
+            for test in ("VolumeBinding", "DynamicResourceAllocation")
+        ):
+            self._out_of_view.add(task)
+        else:
+            self._show(task, 1)
+
+    def _show(self, task: Task, sign: int) -> None:
+        if self._predicates:  # no other plugin keeps the view up to date
+            self.nodes.show(task, sign)
 
     def _book_placement(self, task: Task, sign: int) -> None:
         job, now = task.job, task.status is not Status.PIPELINED
@@ -195,6 +212,7 @@ class Ledger:
         else:
             job.pipelined += sign
         self._book(task, sign, now=now)
+        self._show(task, sign)
 
     def _book(self, task: Task, sign: int, *, now: bool) -> None:
         self.nodes.take(task, sign, now=now)

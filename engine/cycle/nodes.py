@@ -64,22 +64,26 @@ class Nodes:
     def take(self, task: Task, sign: int, *, now: bool) -> None:
         """Take (1) or give back (-1) the task's room: future room, and with `now` idle room too."""
         node = task.node
-        idle, future, view = self.idle[node], self.future[node], self.view[node]
+        idle, future = self.idle[node], self.future[node]
         for dim, amount in task.demand.items:
             self.future_matrix[dim, node] = future[dim] = future[dim] - sign * amount
             if now:
                 idle[dim] -= sign * amount
             if task.pod.guest:
                 self.guest_use[node, dim] += sign * amount
+        self.awaits_room |= not now
+        self.changes.append(node)
+
+    def show(self, task: Task, sign: int) -> None:
+        """Add the task to the view of Kubernetes' plugins (1), or drop it (-1)."""
+        node = task.node
         for column, amount in enumerate(task.demand.footprint):
-            view[column] += sign * amount
+            self.view[node][column] += sign * amount
         for port in task.pod.shape.host_ports:
             if sign > 0:
                 self.ports[node].append(port)
             else:
                 self.ports[node].remove(port)
-        self.awaits_room |= not now
-        self.changes.append(node)
 
     def with_future_room(self, items: Items) -> Mask:
         mask = np.ones(len(self), dtype=np.bool_)

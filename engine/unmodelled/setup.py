@@ -77,6 +77,9 @@ def _plugin_gaps(plugin: PluginConf, scheduler: Scheduler) -> Iterator[Gap]:
         yield Gap(f"the {name} plugin", _PLUGINS[name])
     elif name == "drf" and plugin.enabled("enableHierarchy"):
         yield Gap("drf with enableHierarchy", _ANY)
+    elif name == "predicates" and not plugin.enabled("enablePredicate"):
+        # Its reservation of volumes still runs, and fails without the step that this switches off.
+        yield Gap("predicates with enablePredicate off, which can fail every pod", Part.PLACEMENT)
     elif name == "predicates" and arguments.boolean("predicate.CacheEnable", default=False):
         yield Gap("predicate.CacheEnable", Part.PLACEMENT)
     elif name == "extender" and not is_own_extender(plugin):
