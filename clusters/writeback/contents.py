@@ -7,7 +7,9 @@ import msgspec
 from msgspec import Struct
 
 from clusters.writeback.models import ApplyState
-from engine.evaluation import Evaluation
+from engine.accelerators.consent import Consents
+from engine.accelerators.stock import Inventory
+from engine.policy import Policy
 from engine.snapshot import Queue, Snapshot
 from engine.workloads import Descriptor
 from policies.models import Cluster
@@ -22,23 +24,22 @@ class Holder(Struct, frozen=True, order=True):
     """A workload with pods that hold GPUs."""
 
     namespace: str
-    workload: str
+    names: tuple[str, ...]  # by which a flag may pick it out, the usual one first
     queue: str
     descriptor: str  # empty if its pods name none
 
 
-def holders_in(snapshot: Snapshot, evaluation: Evaluation) -> list[Holder]:
-    holding = {h.pod: h for node in evaluation.inventory.sharing for h in node.holders}
-    if not holding:
+def holders_in(snapshot: Snapshot, policy: Policy, inventory: Inventory) -> list[Holder]:
+    holding = {holder.pod for node in inventory.sharing for holder in node.holders}
+    if not holding or not policy.sharing_flags:
         return []
-    queues = {group.key: group.queue for group in snapshot.groups}
-    return sorted(
-        {
-            Holder(pod.namespace, held.workload, queues.get(held.job or "", ""), pod.descriptor)
-            for pod in snapshot.pods
-            if (held := holding.get(pod.key))
-        }
-    )
+    consents = Consents(snapshot, policy)
+    holders = set()
+    for pod in snapshot.pods:
+        if pod.key in holding:
+            names = tuple(consents._names(pod, consents.descriptor(pod)))
+            holders.add(Holder(pod.namespace, names, consents.queue(pod), pod.descriptor))
+    return sorted(holders)
 
 
 def remember(

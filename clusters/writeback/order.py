@@ -69,9 +69,9 @@ def _interim(tree: Queues, waiting: Queues) -> Queue | None:
     moves: tuple[Callable[[Queue, Queue], Queue], ...] = (_give_up, _widen, _take, _step_aside)
     for move in moves:
         for name, goal in waiting.items():
-            if name in tree and (step := move(tree[name], goal)) != tree[name]:
-                if not _refusal(tree, step):
-                    return step
+            step = move(tree[name], goal) if name in tree else None
+            if step and step != tree[name] and not _refusal(tree, step):
+                return step
     return None
 
 

@@ -2,51 +2,21 @@
 
 import hashlib
 from collections.abc import Collection, Iterable, Iterator
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from clusters.writeback import fields
 from clusters.writeback.contents import Contents, Holder
-from clusters.writeback.fields import DESCRIPTOR, EXISTS, QUEUE, SHARE_GPU, Change, Target
+from clusters.writeback.descriptors import plan_descriptors
+from clusters.writeback.fields import EXISTS, QUEUE, Target
 from clusters.writeback.ledger import Ledger
 from clusters.writeback.order import order_writes
-from engine.accelerators.consent import deciding_flag
+from clusters.writeback.writes import PlannedWrite, Problem
 from engine.policy import Policy, QueueOverride, override_queue, queues_under
 from engine.snapshot import Queue
-from engine.workloads import Descriptor
 from manifests import KINDS
-
-NO_DESCRIPTOR = (
-    "It has no ServiceProfileDescriptor, and Katalyst would delete one that Queuewarden created. "
-    'Its owner must add the annotation spd.katalyst.kubewharf.io/enable: "true" to the workload, '
-    "and its kind must be among the Katalyst controller's --spd-workload-resources."
-)
-
-
-class PlannedWrite(Struct, frozen=True, kw_only=True):
-    verb: Literal["create", "patch"]
-    kind: str
-    namespace: str
-    name: str
-    changes: tuple[Change, ...]
-    # A new object or a merge patch. A descriptor's entry is merged into the list that it has.
-    body: dict[str, Any]
-    interim: bool = False  # a later write takes this queue the rest of the way
-
-    @property
-    def target(self) -> Target:
-        return Target(self.kind, self.namespace, self.name)
-
-
-class Problem(Struct, frozen=True):
-    """Why a part of the policy is not written."""
-
-    kind: str
-    namespace: str
-    name: str
-    message: str
 
 
 class Plan(Struct, frozen=True):
@@ -69,7 +39,8 @@ def make_plan(
     """Brings the ledger up to date as well. Objects in `leave` are not written."""
     parts = list(_queues(contents.queues, policy, ledger, leave))
     if contents.descriptors is not None:
-        parts += _descriptors(contents.descriptors, holders, policy, ledger, leave)
+        tree = queues_under(contents.queues, policy)
+        parts += plan_descriptors(contents.descriptors, holders, policy, tree, ledger, leave)
     for row in ledger:
         if row.drifted:
             parts.append(Problem(*row.target, f"Someone else changed {row.field}, so it is left."))
@@ -132,62 +103,3 @@ def queue_object(queue: Queue, removed: Iterable[str] = ()) -> dict[str, Any]:
         "metadata": {"name": queue.name},
         "spec": fields.queue_spec(values | dict.fromkeys(removed), queue),
     }
-
-
-def _descriptors(
-    descriptors: Iterable[Descriptor],
-    holders: list[Holder],
-    policy: Policy,
-    ledger: Ledger,
-    leave: Collection[Target],
-) -> Iterator[PlannedWrite | Problem]:
-    present = {Target(DESCRIPTOR, d.namespace, d.name): d for d in descriptors}
-    managed = ledger.targets(DESCRIPTOR)
-    for target in managed - present.keys():
-        ledger.forget(target)
-
-    users: dict[Target, list[Holder]] = {}
-    lacking = set()
-    for holder in holders:
-        if (target := Target(DESCRIPTOR, holder.namespace, holder.descriptor)) in present:
-            users.setdefault(target, []).append(holder)
-        elif _flag([holder], policy, None):
-            lacking.add(Target("Workload", holder.namespace, holder.workload))
-    yield from (Problem(*target, NO_DESCRIPTOR) for target in sorted(lacking))
-
-    named = {(flag.namespace, flag.workload) for flag in policy.sharing_flags if flag.workload}
-    for target, descriptor in sorted(present.items()):
-        workload = descriptor.target.name if descriptor.target else descriptor.name
-        # Wide flags pass over services without GPUs. One that only has no pods just now is kept.
-        if not (target in users or target in managed or (target.namespace, workload) in named):
-            continue
-        those = users.get(target) or [Holder(target.namespace, workload, "", target.name)]
-        if descriptor.error:
-            if _flag(those, policy, None) is not None:
-                yield Problem(*target, f"Its owner must mend it first: {descriptor.error}")
-            continue
-        held = {SHARE_GPU: fields.flag_text(descriptor.enable_share_gpu)}
-        owners_word = fields.flag_value(ledger.notice(target, held)[SHARE_GPU])
-        flag = _flag(those, policy, owners_word)
-        wanted = {}
-        if flag is not None:
-            # No flag means no consent already, and a false of ours would only look like the owner's.
-            wanted[SHARE_GPU] = fields.flag_text(flag) if flag or owners_word is not None else None
-        aims = ledger.aim(target, held, wanted)
-        if target not in leave and (changes := fields.differences(held, held | aims)):
-            entry = {
-                "name": fields.ENTRY,
-                "indicators": {SHARE_GPU: fields.flag_value(aims[SHARE_GPU])},
-            }
-            body = {"spec": {"extendedIndicator": [entry]}}
-            yield PlannedWrite(verb="patch", **target._asdict(), changes=changes, body=body)
-
-
-def _flag(holders: list[Holder], policy: Policy, owners_word: bool | None) -> bool | None:
-    """What policy says for all the pods that share one descriptor; None where it is silent."""
-    flags = (
-        deciding_flag(policy.sharing_flags, h.namespace, h.workload, h.queue, owners_word)
-        for h in holders
-    )
-    values = {None if flag is None else flag.enable_share_gpu for flag in flags}
-    return next(value for value in (False, None, True) if value in values)

@@ -10,6 +10,7 @@ from clusters.writeback.contents import Contents, holders_in, remember
 from clusters.writeback.fields import QUEUE
 from clusters.writeback.tasks import request_apply
 from engine.evaluation import Evaluation
+from engine.policy import Policy
 from engine.results import Finding
 from engine.snapshot import Snapshot
 from policies.models import Cluster
@@ -17,10 +18,15 @@ from policies.models import Cluster
 
 @receiver(signals.stored)
 def follow_result(
-    cluster: Cluster, snapshot: Snapshot, evaluation: Evaluation, observed_at: datetime, **_: object
+    cluster: Cluster,
+    snapshot: Snapshot,
+    policy: Policy,
+    evaluation: Evaluation,
+    observed_at: datetime,
+    **_: object,
 ) -> None:
     contents = Contents(snapshot.queues, snapshot.descriptors)
-    remember(cluster, contents, observed_at, holders_in(snapshot, evaluation))
+    remember(cluster, contents, observed_at, holders_in(snapshot, policy, evaluation.inventory))
     if cluster.mode == Cluster.Mode.APPLY:
         request_apply(cluster)
 

@@ -12,7 +12,7 @@ from clusters.kube.listing import PAGE_SIZE
 from clusters.writeback import fields
 from clusters.writeback.contents import Contents
 from clusters.writeback.fields import DESCRIPTOR, QUEUE, Target
-from clusters.writeback.plan import PlannedWrite
+from clusters.writeback.writes import PlannedWrite
 from manifests import KINDS, Objects, build_snapshot
 
 

@@ -17,8 +17,9 @@ from clusters.writeback.contents import recall, remember
 from clusters.writeback.fields import DESCRIPTOR, Target
 from clusters.writeback.ledger import Ledger
 from clusters.writeback.models import ApplyState, Write
-from clusters.writeback.plan import Plan, PlannedWrite, make_plan
+from clusters.writeback.plan import Plan, make_plan
 from clusters.writeback.remote import Remote
+from clusters.writeback.writes import PlannedWrite
 from manifests import InputError
 from policies.models import Cluster
 from policies.reading import current_policy, latest_revision

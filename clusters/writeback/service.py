@@ -1,15 +1,19 @@
 """What pages and API do about apply. Nothing here calls a cluster, and callers check the role."""
 
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from copy import deepcopy
+
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from msgspec import structs
 
-from clusters.models import Task
+from clusters.models import ClusterState, Task
 from clusters.questions import start_preview
-from clusters.schedule import request_evaluation
 from clusters.writeback import fields
 from clusters.writeback.contents import Contents, recall
+from clusters.writeback.descriptors import workload_of
 from clusters.writeback.export import as_manifests
 from clusters.writeback.ledger import Ledger
 from clusters.writeback.models import ApplyState, ManagedField
@@ -41,28 +45,52 @@ def _plan(cluster: Cluster) -> tuple[Plan, Contents]:
     return make_plan(*known, current_policy(cluster).policy, Ledger(cluster)), known[0]
 
 
+def unapplied(
+    cluster: Cluster, names: Collection[str] | None = None
+) -> dict[str, tuple[fields.Change, ...]]:
+    """By queue, the overridden fields in which the cluster differs from policy, in either mode."""
+    chosen = Q() if names is None else Q(name__in=names)
+    observed = {row.name: row for row in cluster.observed_queues.filter(chosen)}
+    changes = {}
+    for row in cluster.queue_policies.filter(chosen).prefetch_related("resources", "caps"):
+        wanted = fields.values_of(row.override) | {fields.EXISTS: "true"}
+        held = {}
+        if row.name in observed:
+            held = fields.values_of(observed[row.name].queue) | {fields.EXISTS: "true"}
+        changes[row.name] = fields.differences({f: held.get(f) for f in wanted}, wanted)
+    return changes
+
+
 def request_preview(cluster: Cluster, user: User) -> Task:
     """The cluster as it is set now, against the same after the plan's writes and nothing else."""
     policy = current_policy(cluster).policy
-    changes = [
-        (w.name, c) for w in plan_for(cluster).writes if w.kind == fields.QUEUE for c in w.changes
-    ]
+    writes = [write for write in plan_for(cluster).writes if write.kind == fields.QUEUE]
+    now: dict[str, dict[str, str | None]] = defaultdict(dict)
+    # Spelt out, or the preview would take them to be back at their originals on both sides.
+    for row in _managed(cluster).filter(kind=fields.QUEUE).exclude(field=fields.EXISTS):
+        now[row.name][row.field] = row.found
+    then = deepcopy(now)
+    for write in writes:
+        then[write.name].update((change.field, change.after) for change in write.changes)
+    caps = {
+        name: queue.accelerator_caps
+        for name, queue in policy.queues.items()
+        if cluster.caps_enforced
+    }
 
-    def side(values: list[tuple[str, str, str | None]]) -> Policy:
-        queues = {}
-        for name in {name for name, _, _ in values}:
-            queues[name] = fields.as_override({f: text for q, f, text in values if q == name})
-        for name, override in policy.queues.items():
-            if cluster.caps_enforced and override.accelerator_caps:
-                plain = queues.get(name, QueueOverride())
-                queues[name] = structs.replace(plain, accelerator_caps=override.accelerator_caps)
+    def side(values: Mapping[str, fields.Values]) -> Policy:
+        queues = {
+            name: structs.replace(
+                fields.as_override(values.get(name, {})), accelerator_caps=caps.get(name, {})
+            )
+            for name in {*values, *caps}
+        }
         shared_names = policy.shared_names if cluster.consent_enforced else ()
         return structs.replace(
             policy, queues=queues, shared_names=shared_names, scheduler_conf=None
         )
 
-    after = side([(name, change.field, change.after) for name, change in changes])
-    return start_preview(cluster, user, after, before=side([]))
+    return start_preview(cluster, user, side(then), before=side(now))
 
 
 def switch_to_apply(cluster: Cluster, digest: str, author: User | str) -> None:
@@ -73,6 +101,8 @@ def switch_to_apply(cluster: Cluster, digest: str, author: User | str) -> None:
     with changing(cluster, author=author, note="Switched to apply"):
         if recall(cluster) is None:
             raise Refused("The cluster has not been read yet. Wait for its first sync.")
+        if ClusterState.objects.get(cluster=cluster).policy_pending:
+            raise Refused("The latest policy is still being evaluated. Try again in a moment.")
         if plan_for(cluster).digest != digest:
             raise Refused("The writes have changed since they were shown. Look at them again.")
         _set_mode(cluster, Cluster.Mode.APPLY)
@@ -89,7 +119,6 @@ def _set_mode(cluster: Cluster, mode: Cluster.Mode) -> None:
     cluster.mode = mode
     cluster.save(update_fields=["mode"])
     ApplyState.objects.filter(cluster=cluster).update(failures=[])
-    request_evaluation(cluster.pk)
 
 
 def failures(cluster: Cluster) -> list[str]:
@@ -98,10 +127,13 @@ def failures(cluster: Cluster) -> list[str]:
     return state.values_list("failures", flat=True).first() or []
 
 
+def _managed(cluster: Cluster) -> QuerySet[ManagedField]:
+    """In observe mode nothing keeps these rows up to date."""
+    return ManagedField.objects.filter(cluster=cluster, cluster__mode=Cluster.Mode.APPLY)
+
+
 def drifted(cluster: Cluster) -> QuerySet[ManagedField]:
-    return ManagedField.objects.filter(
-        cluster=cluster, cluster__mode=Cluster.Mode.APPLY, drifted=True
-    )
+    return _managed(cluster).filter(drifted=True)
 
 
 def restore(row: ManagedField) -> None:
@@ -130,21 +162,9 @@ def adopt(row: ManagedField, user: User) -> None:
 
 
 def _with_workload_flag(policy: Policy, row: ManagedField) -> tuple[SharingFlag, ...]:
-    contents, holders = recall(row.cluster) or (Contents(), [])
-    names = {
-        h.workload for h in holders if (h.namespace, h.descriptor) == (row.namespace, row.name)
-    }
-    names = names or {
-        d.target.name if d.target else d.name
-        for d in contents.descriptors or ()
-        if (d.namespace, d.name) == (row.namespace, row.name)
-    }
-    kept = (
-        f for f in policy.sharing_flags if f.namespace != row.namespace or f.workload not in names
-    )
+    contents, _ = recall(row.cluster) or (Contents(), [])
+    same = (d for d in contents.descriptors or () if (d.namespace, d.name) == row.target[1:])
+    name = next(map(workload_of, same), row.name)
+    kept = (f for f in policy.sharing_flags if (f.namespace, f.workload) != (row.namespace, name))
     consents = row.found == "true"
-    adopted = (
-        SharingFlag(enable_share_gpu=consents, namespace=row.namespace, workload=n)
-        for n in sorted(names)
-    )
-    return (*kept, *adopted)
+    return (*kept, SharingFlag(enable_share_gpu=consents, namespace=row.namespace, workload=name))

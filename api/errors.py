@@ -1,0 +1,53 @@
+"""Every refusal has one form: `detail` is a line to show, and `fields` says where it belongs."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.core import exceptions as django
+from rest_framework import exceptions, serializers, status
+from rest_framework.response import Response
+from rest_framework.views import exception_handler
+
+from clusters.writeback.service import Refused
+from manifests import InputError
+from policies.changes import Conflict
+
+_NO_FIELD = (django.NON_FIELD_ERRORS, "non_field_errors")
+
+
+def answer_error(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, Conflict):
+        headers = {"ETag": f'"{error.version}"'}
+        return Response(
+            {"detail": str(error)}, status.HTTP_412_PRECONDITION_FAILED, headers=headers
+        )
+    if isinstance(error, Refused):
+        return Response({"detail": str(error)}, status.HTTP_409_CONFLICT)
+    if isinstance(error, InputError | django.SuspiciousOperation):
+        return Response({"detail": str(error)}, status.HTTP_400_BAD_REQUEST)
+    if isinstance(error, django.ValidationError | exceptions.ValidationError):
+        return Response(_invalid(error), status.HTTP_400_BAD_REQUEST)
+    return exception_handler(error, context)
+
+
+def _invalid(error: django.ValidationError | exceptions.ValidationError) -> dict[str, Any]:
+    fields: dict[str, list[str]] = {}
+    lines = []
+    for field, message in _flatten(serializers.as_serializer_error(error), ""):
+        if field:
+            fields.setdefault(field, []).append(message)
+        # Policy's messages name their field themselves, and a dump's line stands as it is.
+        named = not field or field in message or field == "dump"
+        lines.append(message if named else f"{field}: {message}")
+    return {"detail": " ".join(lines), "fields": fields}
+
+
+def _flatten(errors: Any, path: str) -> Iterator[tuple[str, str]]:
+    if isinstance(errors, dict):
+        for key, inner in errors.items():
+            yield from _flatten(inner, path if key in _NO_FIELD else f"{path}.{key}".lstrip("."))
+    elif isinstance(errors, list):
+        for inner in errors:
+            yield from _flatten(inner, path)
+    else:
+        yield path, str(errors)

@@ -1,0 +1,95 @@
+"""Prometheus metrics. They are read from the tables, so every web process gives the same."""
+
+from collections.abc import Iterator
+from typing import get_args
+
+from django.http import HttpResponse
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
+from prometheus_client.registry import Collector
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from clusters.enforcement.models import Fallback
+from clusters.reading import consistent
+from clusters.writeback import service
+from engine.results import Verdict
+from policies.models import Cluster
+
+# Each has the label `cluster` too. A name that ends in _total is a counter.
+FAMILIES: dict[str, tuple[str, tuple[str, ...]]] = {
+    "data_age_seconds": ("Since a live cluster was last read.", ()),
+    "stale": ("1 if the result is out of date.", ()),
+    "sync_interval_seconds": ("The wait between two syncs that is in force.", ()),
+    "sync_seconds": ("How long the last sync took.", ()),
+    "cycle_seconds": ("How long the last evaluation took.", ()),
+    "jobs": ("Jobs by their verdict in the cluster as it is set.", ("verdict",)),
+    "jobs_by_reason": ("Jobs that have this among their reasons.", ("reason",)),
+    "findings": ("Findings by severity.", ("severity",)),
+    "devices": ("Physical devices.", ("kind", "state")),
+    "idle_devices": ("Devices that admitted jobs reserve and no pod holds.", ("kind",)),
+    "drifted_fields": ("Fields in which the cluster differs from policy.", ()),
+    "apply_failing": ("1 if the last run of apply could not make its writes.", ()),
+    "predictions_total": ("Predicted starts whose outcome is known.", ()),
+    "predictions_true_total": ("Predicted starts that came true.", ()),
+    "extender_fallbacks_total": ("Calls of the scheduler that were let pass unjudged.", ("cause",)),
+}
+
+
+def _samples(cluster: Cluster) -> Iterator[tuple[str, tuple[str, ...], float | None]]:
+    state, counts = cluster.state, cluster.state.counts
+    if cluster.source != Cluster.Source.DUMP:
+        yield "data_age_seconds", (), state.age_seconds
+        yield "sync_interval_seconds", (), state.interval_seconds
+        yield "sync_seconds", (), state.sync_seconds
+    yield "stale", (), state.stale
+    yield "apply_failing", (), bool(service.failures(cluster))
+    yield "predictions_total", (), state.predictions_made
+    yield "predictions_true_total", (), state.predictions_true
+    fallbacks = dict(Fallback.objects.filter(cluster=cluster).values_list("cause", "count"))
+    # A counter that first appears at 1 would show no increase.
+    for cause in Fallback.Cause.values:
+        yield "extender_fallbacks_total", (cause,), fallbacks.get(cause, 0)
+    if not counts:
+        return
+    yield "cycle_seconds", (), state.cycle_seconds
+    for verdict in get_args(Verdict):
+        yield "jobs", (verdict,), counts["verdicts"].get(verdict, 0)
+    for severity in ("error", "warning", "info"):
+        yield "findings", (severity,), counts["findings"].get(severity, 0)
+    for reason, jobs in counts["reasons"].items():
+        yield "jobs_by_reason", (reason,), jobs
+    for kind, devices in counts["idle_devices"].items():
+        yield "idle_devices", (kind,), devices
+    for kind, stock in state.inventory["kinds"].items():
+        for use in ("used", "reserved", "free", "unusable"):
+            yield "devices", (kind, use), stock[use]
+    drifted = {
+        (name, c.field) for name, changes in service.unapplied(cluster).items() for c in changes
+    }
+    drifted |= {
+        (f"{row.namespace}/{row.name}".lstrip("/"), row.field) for row in service.drifted(cluster)
+    }
+    yield "drifted_fields", (), len(drifted)
+
+
+class _Tables(Collector):
+    @consistent()
+    def collect(self) -> list[Metric]:
+        families: dict[str, CounterMetricFamily | GaugeMetricFamily] = {}
+        for name, (text, labels) in FAMILIES.items():
+            family = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+            families[name] = family(f"queuewarden_{name}", text, labels=["cluster", *labels])
+        for cluster in Cluster.objects.select_related("state"):
+            for name, labels, value in _samples(cluster):
+                if value is not None:
+                    families[name].add_metric([cluster.name, *labels], float(value))
+        return [*families.values()]
+
+
+class Metrics(APIView):
+    schema = None
+
+    def get(self, request: Request) -> HttpResponse:
+        return HttpResponse(generate_latest(_Tables()), content_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,0 +1,115 @@
+"""Puts the types of `shapes`, and the refusals that all routes share, in the OpenAPI document."""
+
+import inspect
+from collections import abc
+from datetime import datetime
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.openapi import AutoSchema
+from msgspec import Struct, UnsetType
+
+from api import shapes
+
+_PLAIN: dict[Any, dict[str, str]] = {
+    Any: {},
+    NoneType: {"type": "null"},
+    bool: {"type": "boolean"},
+    int: {"type": "integer"},
+    float: {"type": "number"},
+    str: {"type": "string"},
+    datetime: {"type": "string", "format": "date-time"},
+}
+_REFUSALS = {
+    "400": "Bad input.",
+    "401": "No valid token or session.",
+    "403": "The role or the token does not allow it.",
+    "404": "No such thing.",
+}
+_BODY_REFUSALS = {"413": "The body is too large.", "415": "This route takes no multipart body."}
+_components: dict[str, dict[str, Any]] = {}
+
+
+def schema_of(shape: Any) -> dict[str, Any]:
+    """msgspec's own schemas describe what may be read, where a field with a default is optional."""
+    origin, arguments = get_origin(shape), get_args(shape)
+    if origin is Literal:
+        return {"type": "string", "enum": list(arguments)}
+    if origin in (Union, UnionType):
+        options = [schema_of(option) for option in arguments if option is not UnsetType]
+        return {"anyOf": options} if len(options) > 1 else options[0]
+    if origin in (dict, abc.Mapping):
+        return {"type": "object", "additionalProperties": schema_of(arguments[1])}
+    if origin in (list, tuple):
+        return {"type": "array", "items": schema_of(arguments[0])}
+    if shape in _PLAIN:
+        return dict(_PLAIN[shape])
+    if shape.__name__ not in _components:
+        _components[shape.__name__] = _object_schema(shape)
+    return {"$ref": f"#/components/schemas/{shape.__name__}"}
+
+
+def _object_schema(shape: type[Struct]) -> dict[str, Any]:
+    hints, config = get_type_hints(shape), shape.__struct_config__
+    fields = {name: hints[name] for name in shape.__struct_fields__}
+    if config.tag_field:
+        fields = {config.tag_field: Literal[config.tag], **fields}
+    for base in reversed(shape.__mro__):
+        fields |= shapes.WORDED.get(base, {})
+    return {
+        "type": "object",
+        **({"description": inspect.cleandoc(shape.__doc__)} if shape.__doc__ else {}),
+        "properties": {name: schema_of(hint) for name, hint in fields.items()},
+        "required": [name for name, hint in fields.items() if UnsetType not in get_args(hint)],
+    }
+
+
+def add_shapes(result: dict[str, Any], **_: object) -> dict[str, Any]:
+    result["components"]["schemas"] |= _components
+    return result
+
+
+class Schema(AutoSchema):
+    def get_operation(self, *args: Any, **kwargs: Any) -> dict[str, Any] | None:
+        if (operation := super().get_operation(*args, **kwargs)) is None:
+            return None
+        refusals = _REFUSALS | (_BODY_REFUSALS if "requestBody" in operation else {})
+        if any(parameter["name"] == "If-Match" for parameter in operation.get("parameters", ())):
+            refusals["412"] = "Someone else changed it first."
+        if self.view.throttle_classes:
+            refusals["429"] = "Too many in this minute. Retry-After says how long to wait."
+        content = {"application/json": {"schema": schema_of(shapes.Error)}}
+        for code, description in refusals.items():
+            operation["responses"][code] = {"description": description, "content": content}
+        return operation
+
+    def get_operation_id(self) -> str:
+        return f"{self.method.lower()}_{type(self.view).__name__}"
+
+    def get_tags(self) -> list[str]:
+        return [type(self.view).__module__.rpartition(".")[2].replace("_", " ")]
+
+    def get_response_serializers(self) -> Any:
+        """A list of stored reports names their `shape`, in place of a serializer."""
+        if shape := getattr(self.view, "shape", None):
+            items = {"type": "array", "items": schema_of(shape)}
+            return {200: self._get_paginator().get_paginated_response_schema(items)}  # type: ignore[no-untyped-call]
+        return super().get_response_serializers()
+
+
+class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = "api.access.BearerToken"
+    name = "token"
+    priority = 1
+
+    def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+class SessionScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = "api.access.Session"
+    name = "session"
+
+    def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
+        return {"type": "apiKey", "in": "cookie", "name": "sessionid"}

@@ -1,0 +1,179 @@
+"""The JSON of answers, as types. They extend the engine's own, so the document follows it."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec import UNSET, Struct, UnsetType
+
+from clusters.writeback.writes import PlannedWrite, Problem
+from engine import reasons, results
+from engine.accelerators import stock
+from engine.fixes import advice
+from engine.preview import Preview
+
+
+class Error(Struct):
+    detail: str
+    fields: Mapping[str, list[str]] | UnsetType = UNSET
+
+
+class Freshness(Struct):
+    """How old an answer is. `observed_at` is null until the cluster has been evaluated."""
+
+    observed_at: datetime | None
+    age_seconds: float | None
+    stale: bool
+    stale_cause: str
+    revision: int | None
+    policy_pending: bool
+
+
+class Predictions(Struct):
+    made: int
+    true: int
+    share: float | None
+
+
+class ClusterStatus(Struct):
+    volcano_version: str
+    release: str
+    assumptions: list[str]
+    interval_seconds: float | None
+    sync_seconds: float
+    cycle_seconds: float
+    verdicts: Mapping[str, int]
+    findings: Mapping[str, int]
+    predictions: Predictions
+
+
+class FixChange(Struct):
+    """A JSON merge patch of an object or of the policy document, or a deletion."""
+
+    op: Literal["patch", "delete", "policy"]
+    kind: str | UnsetType = UNSET
+    apiVersion: str | UnsetType = UNSET  # noqa: N815
+    namespace: str | UnsetType = UNSET
+    name: str | UnsetType = UNSET
+    patch: Mapping[str, Any] | UnsetType = UNSET
+
+
+class Fixes(Struct):
+    fixes: list[advice.Fix]
+    starts_after: list[str]
+    hardware: advice.Hardware | None
+    budget_exhausted: bool
+    fix_notes: list[str]
+
+
+class Job(results.JobResult, kw_only=True):
+    waiting_since: datetime | None
+    prediction_missed: bool
+
+
+class JobDetail(Job, kw_only=True):
+    """`fixes` is empty, and `starts_after` and what follows it absent, until they are asked for."""
+
+    freshness: Freshness
+    fixes_url: str
+    starts_after: list[str] | UnsetType = UNSET
+    hardware: advice.Hardware | UnsetType | None = UNSET
+    budget_exhausted: bool | UnsetType = UNSET
+    fix_notes: list[str] | UnsetType = UNSET
+
+
+class QueueDrift(Struct):
+    field: str
+    cluster: str | None
+    policy: str | None
+
+
+class Queue(results.QueueResult, frozen=True, kw_only=True):
+    verdicts: Mapping[str, int]
+    accelerators: Mapping[str, stock.QueueStock]
+    drift: list[QueueDrift]
+
+
+class PredictedEviction(results.Eviction, frozen=True, kw_only=True):
+    live: bool
+    under_policy: bool
+
+
+class Accelerators(Struct):
+    """`accelerators` has the totals by kind, and `results` splits them by vendor and model."""
+
+    accelerators: Mapping[str, stock.Stock]
+    results: list[stock.ModelStock]
+    next: None
+    freshness: Freshness
+
+
+class DryRunJob(results.JobResult, kw_only=True):
+    evictions: list[results.Eviction]
+
+
+class DryRun(Struct):
+    summary: str
+    jobs: list[DryRunJob]
+    findings: list[results.Finding]
+
+
+class Task(Struct):
+    id: str
+    url: str
+    cluster: str
+    kind: Literal["dry-run", "preview", "fixes"]
+    status: Literal["pending", "running", "done", "failed"]
+    result: DryRun | Preview | Fixes | None
+    error: str
+    created_at: datetime
+    finished_at: datetime | None
+    freshness: Freshness
+
+
+class Difference(Struct):
+    subject: str
+    field: str
+    before: Any
+    after: Any
+    message: str
+
+
+class PolicyChange(Struct):
+    """`revision` is null after a dry run, and if nothing changed."""
+
+    revision: int | None
+    difference: list[Difference]
+
+
+class Apply(Struct):
+    mode: Literal["observe", "apply"]
+    digest: str
+    writes: tuple[PlannedWrite, ...]
+    problems: tuple[Problem, ...]
+    failures: list[str]
+    freshness: Freshness
+
+
+# The keys that the engine's report adds to a type and to those derived from it, or changes.
+WORDED: dict[type, dict[str, Any]] = {
+    reasons.BaseReason: {"message": str, "blockers": list[str]},
+    reasons.Shortfall: {"short": float},
+    reasons.TooFewPods: {"short": float},
+    reasons.GangIncomplete: {"short": float},
+    reasons.SharingConsent: {"short": float},
+    reasons.NoNodeFits: {"short": float | UnsetType},
+    reasons.NeverFits: {"short": float | UnsetType},
+    reasons.LimitStep: {"message": str},
+    reasons.NodeCount: {"message": str},
+    results.Live: {"summary": str},
+    results.JobResult: {
+        "namespace": str,
+        "summary": str,
+        "created": datetime,
+        "fixes": list[advice.Fix],
+    },
+    results.Eviction: {"message": str},
+    advice.Fix: {"changes": list[FixChange], "commands": list[str]},
+    Preview: {"summary": str, "harms": bool},
+}

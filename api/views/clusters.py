@@ -1,0 +1,121 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers, status
+from rest_framework.generics import ListAPIView
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from api import editing, shapes
+from api.access import caller
+from api.bodies import DocumentParser, check_length, files_of
+from api.openapi import schema_of
+from api.views.base import FILES, ClusterView, cluster_named, freshness
+from clusters import registry
+from manifests import MAX_BYTES
+from policies import edits
+from policies.models import Cluster
+
+
+class ClusterSerializer(editing.Strict, serializers.ModelSerializer[Cluster]):
+    shared_names = serializers.ListField(child=serializers.CharField(), required=False)
+    status = serializers.SerializerMethodField()
+    freshness = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Cluster
+        fields = [
+            *("name", "source", "context", "mode", "sync_interval_seconds", "volcano_version"),
+            *("scheduler_name", "scheduler_conf", "trial_conf", "shared_names"),
+            *("caps_enforced", "consent_enforced", "version", "status", "freshness"),
+        ]
+        extra_kwargs = {
+            conf: {"trim_whitespace": False} for conf in ("scheduler_conf", "trial_conf")
+        }
+
+    @extend_schema_field(schema_of(shapes.ClusterStatus))
+    def get_status(self, cluster: Cluster) -> dict[str, Any]:
+        state = cluster.state
+        plain = ("volcano_version", "release", "assumptions")
+        times = ("interval_seconds", "sync_seconds", "cycle_seconds")
+        return {
+            **{name: getattr(state, name) for name in (*plain, *times)},
+            **{name: state.counts.get(name, {}) for name in ("verdicts", "findings")},
+            "predictions": {
+                "made": state.predictions_made,
+                "true": state.predictions_true,
+                "share": state.prediction_share,
+            },
+        }
+
+    @extend_schema_field(schema_of(shapes.Freshness))
+    def get_freshness(self, cluster: Cluster) -> dict[str, Any]:
+        return freshness(cluster.state)
+
+
+class NewClusterSerializer(ClusterSerializer):
+    dump = serializers.ListField(
+        child=serializers.FileField(allow_empty_file=True), write_only=True, required=False
+    )
+
+    class Meta(ClusterSerializer.Meta):
+        fields = [*ClusterSerializer.Meta.fields, "dump"]
+
+
+def _answer(name: str, code: int = status.HTTP_200_OK) -> Response:
+    cluster = cluster_named(name)
+    return Response(ClusterSerializer(cluster).data, code, headers=editing.etag(cluster.version))
+
+
+class Clusters(ListAPIView[Cluster]):
+    queryset: QuerySet[Cluster] = Cluster.objects.select_related("state")
+    serializer_class = ClusterSerializer
+    parser_classes = [DocumentParser, MultiPartParser]
+
+    @extend_schema(request=NewClusterSerializer, responses={201: ClusterSerializer})
+    def post(self, request: Request) -> Response:
+        """Add a context of the server's kubeconfig or, as multipart, one or more `dump` files."""
+        check_length(request, MAX_BYTES)
+        given = NewClusterSerializer(data=request.data)
+        given.is_valid(raise_exception=True)
+        fields = given.validated_data
+        dump = [(upload.name, upload.read()) for upload in fields.pop("dump", ())]
+        cluster = registry.add_cluster(dump=dump or None, author=caller(request), **fields)
+        return _answer(cluster.name, status.HTTP_201_CREATED)
+
+
+class OneCluster(ClusterView):
+    serializer_class = ClusterSerializer
+
+    def get(self, request: Request, cluster: str) -> Response:
+        return _answer(cluster)
+
+    @extend_schema(parameters=[editing.IF_MATCH, editing.NOTE])
+    def patch(self, request: Request, cluster: str) -> Response:
+        """Change its settings. Its mode changes under `apply/`."""
+        given = ClusterSerializer(self.cluster, request.data, partial=True)
+        given.is_valid(raise_exception=True)
+        if request.data.get("mode", self.cluster.mode) != self.cluster.mode:
+            raise serializers.ValidationError({"mode": "Switch the mode under apply/."})
+        for name, value in given.validated_data.items():
+            setattr(self.cluster, name, value)
+        edits.save(self.cluster, version=editing.version_read(request), **editing.options(request))
+        return _answer(cluster)
+
+    @extend_schema(parameters=[editing.IF_MATCH])
+    def delete(self, request: Request, cluster: str) -> Response:
+        """Forget the cluster with its policy and history. Nothing in the cluster is touched."""
+        edits.delete(self.cluster, version=editing.version_read(request), author=caller(request))
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+
+class Dump(ClusterView):
+    parser_classes = [MultiPartParser]
+
+    @extend_schema(request=FILES, responses=ClusterSerializer)
+    def put(self, request: Request, cluster: str) -> Response:
+        """Replace the dump. After a refusal the earlier one stays."""
+        registry.replace_dump(self.cluster, files_of(request, MAX_BYTES))
+        return _answer(cluster)

@@ -1,0 +1,140 @@
+"""A cluster's policy as one document, and the revisions that it has been through."""
+
+from functools import cached_property
+from typing import Any
+
+from django.db import transaction
+from django.http import HttpResponse
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
+from rest_framework import serializers
+from rest_framework.generics import GenericAPIView, ListAPIView, RetrieveAPIView
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from api import editing, shapes
+from api.access import caller
+from api.bodies import as_mapping, file_of
+from api.openapi import schema_of
+from api.views.base import FILES, ClusterView
+from api.views.policy_rows import ClusterField, filters_by_cluster
+from api.views.questions import ACCEPTED, Question
+from clusters.questions import start_preview
+from clusters.reading import consistent
+from manifests.policy_file import parse_policy, policy_from_data
+from policies import edits, roles
+from policies.changes import Change, expect, lock_policy
+from policies.documents import export_policy
+from policies.models import Cluster, Revision
+from policies.reading import in_force, own_policy, own_revision
+
+CHANGED = {200: schema_of(shapes.PolicyChange)}
+DRY_RUN = OpenApiParameter("dry_run", bool, description="Check it, and only show the difference.")
+PARAMETERS = [editing.IF_MATCH, editing.NOTE, DRY_RUN]
+
+
+def _options(request: Request) -> edits.Options:
+    return {**editing.options(request), "dry_run": editing.switch(request, "dry_run")}
+
+
+def _changed(change: Change, cluster: Cluster | None) -> Response:
+    number = change.revision.number if change.revision else None
+    body = {"revision": number, "difference": change.difference}
+    return Response(body, headers=editing.etag(number or own_revision(cluster)))
+
+
+class PolicyDocument(ClusterView):
+    parser_classes = [MultiPartParser]
+    writers = staticmethod(roles.may_edit)
+
+    @extend_schema(responses={(200, "application/yaml"): {}})
+    @consistent()
+    def get(self, request: Request, cluster: str) -> HttpResponse:
+        """Export the policy as a policy file."""
+        headers = editing.etag(own_revision(self.cluster))
+        text = export_policy(self.cluster)
+        return HttpResponse(text, content_type="application/yaml", headers=headers)
+
+    @extend_schema(request=FILES, responses=CHANGED, parameters=PARAMETERS)
+    def put(self, request: Request, cluster: str) -> Response:
+        """Import a policy file, in place of the cluster's whole policy."""
+        policy, version = parse_policy(*file_of(request)), editing.version_read(request)
+        change = edits.replace_policy(self.cluster, policy, version=version, **_options(request))
+        return _changed(change, self.cluster)
+
+    @extend_schema(request=FILES, responses=CHANGED, parameters=PARAMETERS)
+    def patch(self, request: Request, cluster: str) -> Response:
+        """Merge a part of a policy file, such as a fix's `policy`, into the policy."""
+        patch, version = as_mapping(file_of(request)[1]), editing.version_read(request)
+        with transaction.atomic():
+            lock_policy()
+            expect(self.cluster, None, version=version, current=own_revision(self.cluster))
+            change = edits.patch_policy(self.cluster, patch, **_options(request))
+        return _changed(change, self.cluster)
+
+
+class RevisionSerializer(serializers.ModelSerializer[Revision]):
+    """`cluster` is null for a change of the mappings for all clusters."""
+
+    cluster = ClusterField(allow_null=True)
+    difference = extend_schema_field(schema_of(list[shapes.Difference]))(serializers.JSONField())
+
+    class Meta:
+        model = Revision
+        fields = ["number", "cluster", "created", "author", "note", "difference"]
+
+
+class WholeRevisionSerializer(RevisionSerializer):
+    document = serializers.DictField(help_text="The whole policy after the change.")
+
+    class Meta(RevisionSerializer.Meta):
+        fields = [*RevisionSerializer.Meta.fields, "document"]
+
+
+class Revisions(ListAPIView[Revision]):
+    """Every change of policy, newest first."""
+
+    queryset = Revision.objects.select_related("cluster").defer("document")
+    serializer_class = RevisionSerializer
+    filterset_class = filters_by_cluster("author")
+
+
+class _OfRevision(GenericAPIView[Any]):
+    queryset = Revision.objects.all()
+    lookup_field = "number"
+    filter_backends = []
+
+    @cached_property
+    def revision(self) -> Revision:
+        revision: Revision = self.get_object()
+        return revision
+
+
+class OneRevision(_OfRevision, RetrieveAPIView[Revision]):
+    serializer_class = WholeRevisionSerializer
+
+
+class RevisionPreview(Question, _OfRevision):
+    @extend_schema(
+        request=None,
+        responses=ACCEPTED,
+        parameters=[OpenApiParameter("cluster", description="Needed if it is for all clusters.")],
+    )
+    def post(self, request: Request, number: int) -> Response:
+        """What restoring this revision would change."""
+        policy = policy_from_data(self.revision.document, str(self.revision))
+        if cluster := self.revision.cluster:
+            after = in_force(own_policy(None), policy)
+        else:
+            cluster = editing.parameter(request, "cluster", ClusterField())
+            after = in_force(policy, own_policy(cluster))
+        return self.accepted(start_preview(cluster, caller(request), after))
+
+
+class RevisionRestore(_OfRevision):
+    @extend_schema(request=None, responses=CHANGED, parameters=PARAMETERS)
+    def post(self, request: Request, number: int) -> Response:
+        """Bring the policy back to this revision, as a new one."""
+        version = editing.version_read(request)
+        change = edits.restore(self.revision, version=version, **_options(request))
+        return _changed(change, self.revision.cluster)

@@ -1,0 +1,95 @@
+"""Long work: it is answered with 202 and a task to poll."""
+
+from typing import Any
+from uuid import UUID
+
+from django.urls import reverse
+from django.utils import timezone
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import status
+from rest_framework.exceptions import NotFound
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from api import editing, shapes
+from api.access import LongWork, caller
+from api.bodies import as_mapping, file_of, files_of
+from api.openapi import schema_of
+from api.views.base import FILES, ClusterView, freshness
+from api.views.results import job_named
+from clusters import questions
+from clusters.models import Task
+from manifests.policy_file import parse_policy
+from policies.documents import patched
+from policies.reading import in_force, own_policy
+
+ACCEPTED = {202: schema_of(shapes.Task)}
+
+
+def _task_json(request: Request, task: Task) -> dict[str, Any]:
+    age = freshness(task.cluster.state)
+    if task.observed_at:  # Its result is as old as the snapshot that it was worked out on.
+        seconds = round((timezone.now() - task.observed_at).total_seconds(), 1)
+        age |= {"observed_at": task.observed_at, "age_seconds": seconds}
+    plain = ("id", "kind", "status", "result", "error", "created_at", "finished_at")
+    return {
+        "url": request.build_absolute_uri(reverse("api:task", args=[task.pk])),
+        "cluster": task.cluster.name,
+        **{name: getattr(task, name) for name in plain},
+        "freshness": age,
+    }
+
+
+class Question(APIView):
+    only_asks = True  # Nothing is changed, so viewers and read-only tokens may ask.
+    throttle_classes = [LongWork]
+    parser_classes = [MultiPartParser]
+
+    def accepted(self, task: Task) -> Response:
+        body = _task_json(self.request, task)
+        return Response(body, status.HTTP_202_ACCEPTED, headers={"Location": body["url"]})
+
+
+class DryRun(Question, ClusterView):
+    @extend_schema(request=FILES, responses=ACCEPTED)
+    def post(self, request: Request, cluster: str) -> Response:
+        """Would this RayJob, RayCluster, Volcano Job, Deployment or Pod start, wait or evict?"""
+        files = files_of(request)
+        return self.accepted(questions.start_dry_run(self.cluster, caller(request), files))
+
+
+class Preview(Question, ClusterView):
+    @extend_schema(
+        request=FILES,
+        responses=ACCEPTED,
+        parameters=[OpenApiParameter("merge", bool, description="Lay it over the saved policy.")],
+    )
+    def post(self, request: Request, cluster: str) -> Response:
+        """What this policy file would change, in place of the saved policy."""
+        name, data = file_of(request)
+        if editing.switch(request, "merge"):
+            own = patched(own_policy(self.cluster), as_mapping(data))
+        else:
+            own = parse_policy(name, data)
+        after = in_force(own_policy(None), own)
+        return self.accepted(questions.start_preview(self.cluster, caller(request), after))
+
+
+class Fixes(Question, ClusterView):
+    @extend_schema(request=None, responses=ACCEPTED)
+    def post(self, request: Request, cluster: str, namespace: str, name: str) -> Response:
+        """Search for changes that let the job start. They are kept until the data changes."""
+        job = job_named(self.cluster, namespace, name)
+        return self.accepted(questions.start_fixes(self.cluster, caller(request), job.key))
+
+
+class OneTask(APIView):
+    @extend_schema(responses={200: schema_of(shapes.Task)})
+    def get(self, request: Request, task: UUID) -> Response:
+        """Poll until `status` is done or failed. Only who asked can see a task."""
+        own = Task.objects.filter(owner=caller(request)).select_related("cluster__state")
+        if found := own.defer("payload").filter(pk=task).first():
+            return Response(_task_json(request, found))
+        raise NotFound("You have no such task. It may have expired.")

@@ -1,0 +1,197 @@
+"""The current result of a cluster, and its history."""
+
+from typing import Any, get_args
+
+from django.db.models import QuerySet
+from django.urls import reverse
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.exceptions import NotFound
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from api import shapes
+from api.openapi import schema_of
+from api.views.base import ClusterList, ClusterView, freshness
+from clusters import models
+from clusters.questions import kept_fixes
+from clusters.reading import consistent
+from clusters.writeback.service import unapplied
+from engine import results
+from engine.accelerators import stock
+from policies.models import Cluster
+
+
+def job_named(cluster: Cluster, namespace: str, name: str) -> models.Job:
+    jobs = models.Job.objects.filter(cluster=cluster)
+    if job := jobs.filter(key=f"{namespace}/{name}").first():
+        return job
+    # People know the owner's name, and not the PodGroup's.
+    known = list(jobs.filter(namespace=namespace, name=name).values_list("key", flat=True)[:5])
+    if len(known) == 1:
+        return jobs.get(key=known[0])
+    hint = f" Several have an owner of that name: {', '.join(known)}." if known else ""
+    raise NotFound(f"There is no job {namespace}/{name}.{hint}")
+
+
+def _job_json(job: models.Job) -> dict[str, Any]:
+    more = {"waiting_since": job.waiting_since, "prediction_missed": job.prediction_missed}
+    return {**job.report, **more}
+
+
+class JobFilter(filters.FilterSet):  # type: ignore[misc]
+    search = filters.CharFilter(help_text="Part of its own or its owner's name.")
+    queue = filters.CharFilter()
+    namespace = filters.CharFilter()
+    verdict = filters.ChoiceFilter(
+        choices=[(verdict, verdict) for verdict in get_args(results.Verdict)],
+        help_text="That of `live`, where a job has it.",
+    )
+    reason = filters.CharFilter(help_text="A reason's code.")
+    finished = filters.BooleanFilter(help_text="Include finished jobs.")
+
+    def filter_queryset(self, queryset: Any) -> Any:
+        return queryset.matching(**self.form.cleaned_data)
+
+
+class Jobs(ClusterList):
+    """Jobs with their verdicts and reasons, those that need attention first."""
+
+    queryset: QuerySet[models.Job] = models.Job.objects.all()
+    filterset_class = JobFilter
+    shape = shapes.Job
+
+    def present(self, rows: list[models.Job]) -> list[dict[str, Any]]:
+        return [_job_json(job) for job in rows]
+
+
+class OneJob(ClusterView):
+    """A job by its PodGroup's name, or by its owner's where that is unique."""
+
+    @extend_schema(responses={200: schema_of(shapes.JobDetail)})
+    @consistent()
+    def get(self, request: Request, cluster: str, namespace: str, name: str) -> Response:
+        job = job_named(self.cluster, namespace, name)
+        fixes_url = reverse("api:fixes", args=[cluster, namespace, name])
+        return Response(
+            {
+                **_job_json(job),
+                **(kept_fixes(self.cluster, job.key) or {}),
+                "fixes_url": request.build_absolute_uri(fixes_url),
+                "freshness": freshness(self.cluster.state),
+            }
+        )
+
+
+class VerdictChangeSerializer(serializers.ModelSerializer[models.VerdictChange]):
+    class Meta:
+        model = models.VerdictChange
+        fields = read_only_fields = ["at", "verdict", "policy_verdict", "summary", "revision"]
+
+
+class JobHistory(ClusterList):
+    """Each change of a job's verdict, newest first, with the revision that caused it."""
+
+    queryset = models.VerdictChange.objects.all()
+    serializer_class = VerdictChangeSerializer
+
+    def get_queryset(self) -> QuerySet[models.VerdictChange]:
+        job = job_named(self.cluster, self.kwargs["namespace"], self.kwargs["name"])
+        return super().get_queryset().filter(job=job.key)
+
+
+class Queues(ClusterList):
+    """Queues with their use against their limits, and where the cluster differs from policy."""
+
+    queryset = models.QueueAccount.objects.all()
+    filterset_fields = ["parent"]
+    shape = shapes.Queue
+
+    def present(self, rows: list[models.QueueAccount]) -> list[dict[str, Any]]:
+        changes = unapplied(self.cluster, [queue.key for queue in rows])
+        return [
+            {
+                **queue.report,
+                "verdicts": queue.verdicts,
+                "accelerators": queue.devices,
+                "drift": [
+                    {"field": change.field, "cluster": change.before, "policy": change.after}
+                    for change in changes.get(queue.key, ())
+                ],
+            }
+            for queue in rows
+        ]
+
+
+class Evictions(ClusterList):
+    """The evictions of the next cycle: `live` in the cluster as it is set, or `under_policy`."""
+
+    queryset = models.PredictedEviction.objects.all()
+    filterset_fields = ["job", "queue", "caused_by", "live", "under_policy"]
+    shape = shapes.PredictedEviction
+
+    def present(self, rows: list[models.PredictedEviction]) -> list[dict[str, Any]]:
+        return [{**row.report, "live": row.live, "under_policy": row.under_policy} for row in rows]
+
+
+class ObservedEvictionSerializer(serializers.ModelSerializer[models.ObservedEviction]):
+    class Meta:
+        model = models.ObservedEviction
+        fields = read_only_fields = [
+            *("at", "pod", "node", "job", "queue", "action", "caused_by", "inferred"),
+            *("message", "volcano_message"),
+        ]
+
+
+class ObservedEvictions(ClusterList):
+    """The evictions that really happened, newest first."""
+
+    queryset = models.ObservedEviction.objects.all()
+    filterset_fields = ["job", "queue", "caused_by"]
+    serializer_class = ObservedEvictionSerializer
+
+
+class Findings(ClusterList):
+    """What is wrong with the cluster as a whole, errors first."""
+
+    queryset = models.Finding.objects.all()
+    filterset_fields = ["code", "severity"]
+    shape = results.Finding
+
+
+class Accelerators(ClusterView):
+    """The physical devices of the cluster."""
+
+    @extend_schema(responses={200: schema_of(shapes.Accelerators)})
+    def get(self, request: Request, cluster: str) -> Response:
+        state = self.cluster.state
+        return Response(
+            {
+                "accelerators": state.inventory.get("kinds", {}),
+                "results": state.inventory.get("models", []),
+                "next": None,
+                "freshness": freshness(state),
+            }
+        )
+
+
+class AcceleratorNodes(ClusterList):
+    """The devices of each node that has any."""
+
+    queryset = models.NodeDevices.objects.all()
+    shape = stock.NodeStock
+
+
+class Sharing(ClusterList):
+    """By node, what its holders let guests use, and what decided that."""
+
+    queryset = models.NodeSharing.objects.all()
+    shape = stock.NodeSharing
+
+
+class RayWorkloads(ClusterList):
+    """Each Ray workload's true device total, beside what KubeRay and Ray make of it."""
+
+    queryset = models.RayWorkload.objects.all()
+    shape = stock.RayTotals
