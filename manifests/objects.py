@@ -23,7 +23,7 @@ ObjectType = TypeVar("ObjectType", bound=AnyObject)
 CONF_MAP_SUFFIX = "scheduler-configmap"
 
 
-class _PageMetadata(Fields, frozen=True, rename={"next_page": "continue"}):
+class _PageMetadata(FrozenFields, frozen=True, rename={"next_page": "continue"}):
     next_page: str | None = None
 
 

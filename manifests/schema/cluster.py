@@ -31,7 +31,7 @@ class TaintSpec(Fields):
     effect: str = ""
 
 
-class NodeSpec(Fields, frozen=True):
+class NodeSpec(FrozenFields, frozen=True):
     taints: tuple[TaintSpec, ...] = ()
     unschedulable: bool = False
 
@@ -97,7 +97,7 @@ class GroupCondition(Condition):
     last_transition_time: Time | None = None
 
 
-class GroupStatus(Fields, frozen=True):
+class GroupStatus(FrozenFields, frozen=True):
     phase: str = ""
     conditions: tuple[GroupCondition, ...] = ()
 
@@ -141,7 +141,7 @@ class ConfigMapObject(Object):
     data: dict[str, str] = {}
 
 
-class ClaimSpec(Fields, frozen=True):
+class ClaimSpec(FrozenFields, frozen=True):
     volume_name: str = ""
     storage_class_name: str = ""
 
@@ -150,11 +150,11 @@ class ClaimObject(Object):
     spec: ClaimSpec = ClaimSpec()
 
 
-class VolumeAffinity(Fields, frozen=True):
+class VolumeAffinity(FrozenFields, frozen=True):
     required: NodeSelector | None = None
 
 
-class VolumeSpec(Fields, frozen=True):
+class VolumeSpec(FrozenFields, frozen=True):
     node_affinity: VolumeAffinity = VolumeAffinity()
 
 

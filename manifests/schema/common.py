@@ -34,7 +34,7 @@ class Fields(Struct, rename="camel", omit_defaults=True, gc=False):
     pass
 
 
-class OwnerReference(Fields, frozen=True):
+class OwnerReference(FrozenFields, frozen=True):
     api_version: str = ""
     kind: str = ""
     name: str = ""
@@ -42,7 +42,7 @@ class OwnerReference(Fields, frozen=True):
     controller: bool = False
 
 
-class Annotations(Fields, frozen=True):
+class Annotations(FrozenFields, frozen=True):
     """Others are dropped: the one that `kubectl apply` leaves holds a pod's whole environment."""
 
     group: str = field(default="", name="scheduling.k8s.io/group-name")

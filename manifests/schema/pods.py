@@ -22,7 +22,7 @@ _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 
-class Requirements(Fields, frozen=True):
+class Requirements(FrozenFields, frozen=True):
     requests: Quantities = {}
     limits: Quantities = {}
 
@@ -118,7 +118,7 @@ class ContainerStatus(Fields):
     allocated_resources: Quantities = {}
 
 
-class PodStatus(Fields, frozen=True):
+class PodStatus(FrozenFields, frozen=True):
     phase: Literal["", "Pending", "Running", "Succeeded", "Failed", "Unknown"] = ""
     nominated_node_name: str = ""
     conditions: tuple[Condition, ...] = ()

@@ -26,7 +26,7 @@ class RayTemplate(Template):
     spec: RayPodSpec
 
 
-class StartParameters(Fields, frozen=True, rename="kebab"):
+class StartParameters(FrozenFields, frozen=True, rename="kebab"):
     """The others are dropped, since one of them is Redis's password.
 
     They take any value: a malformed one is a finding on its workload, and stops nothing.
@@ -50,7 +50,7 @@ class RayGroupSpec(Fields):
     resources: dict[str, str] = {}
 
 
-class AutoscalerOptions(Fields, frozen=True):
+class AutoscalerOptions(FrozenFields, frozen=True):
     resources: Requirements | None = None
 
 
@@ -73,7 +73,7 @@ class RayJobSpec(Fields):
     suspend: bool = False
 
 
-class RayJobStatus(Fields, frozen=True):
+class RayJobStatus(FrozenFields, frozen=True):
     job_deployment_status: str = ""
 
 
@@ -111,11 +111,11 @@ class VolcanoJobSpec(Fields):
     network_topology: Present | None = None
 
 
-class JobState(Fields, frozen=True):
+class JobState(FrozenFields, frozen=True):
     phase: str = ""
 
 
-class VolcanoJobStatus(Fields, frozen=True):
+class VolcanoJobStatus(FrozenFields, frozen=True):
     state: JobState = JobState()
 
 
@@ -134,7 +134,7 @@ class DeploymentObject(Object):
     spec: DeploymentSpec
 
 
-class DescriptorSpec(Fields, frozen=True):
+class DescriptorSpec(FrozenFields, frozen=True):
     """Checked later, in descriptors.py: a malformed descriptor is a finding, also in a file."""
 
     target_ref: Any = None
