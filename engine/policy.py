@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct, structs
 
 from engine.quantity import Resources
-from engine.snapshot import Queue
+from engine.snapshot import Queue, Snapshot
 
 # A name that is absent follows the cluster, and None removes it.
 ResourceOverrides = Mapping[str, Fraction | None]
@@ -73,6 +73,10 @@ class Policy(Struct, frozen=True, kw_only=True):
     scheduler_conf: str | None = None
     # By `namespace/name`, for the descriptors that hold a value of ours: what their owner had set.
     owners_words: Mapping[str, bool | None] = {}
+
+    def conf_text(self, snapshot: Snapshot) -> str | None:
+        """The scheduler conf that verdicts follow."""
+        return snapshot.scheduler.conf if self.scheduler_conf is None else self.scheduler_conf
 
 
 def _overlay(current: Resources, overrides: ResourceOverrides) -> Resources:

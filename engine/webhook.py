@@ -8,6 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from engine.cycle.vectors import Dimensions
 from engine.quantity import Resources, format_quantity
 from engine.snapshot import Queue
 
@@ -194,15 +195,8 @@ def _misplaced(queue: Queue, tree: Queues) -> Iterator[Refusal]:
 
 def _counted(amounts: Resources) -> dict[str, Fraction]:
     """The names that Volcano keeps in its vectors, rounded up as it rounds them."""
-    kept = {}
-    for name, amount in amounts.items():
-        if name.startswith(("count/", "requests.")):
-            continue
-        if name in ("memory", "pods"):
-            kept[name] = Fraction(math.ceil(amount))
-        elif "/" in name or re.match("(cpu|ephemeral-storage)$|hugepages-|attachable-vol", name):
-            kept[name] = Fraction(math.ceil(amount * 1000), 1000)
-    return kept
+    dims = Dimensions(amounts)
+    return {dims.names[d]: Fraction(n) / dims.scales[d] for d, n in dims.sparse(amounts).items()}
 
 
 def _against_ancestors(queue: Queue, tree: Queues) -> Iterator[Refusal]:
@@ -258,6 +252,6 @@ def _excess(parent: Queue, tree: Queues) -> Iterator[tuple[Limit, str, str, str]
                 totals[name] = totals.get(name, 0) + amount
         for name, total in sorted(totals.items()):
             # A scalar that the parent omits fails even against a sum of 0.
-            if total > own.get(name, 0 if name in ("cpu", "memory") else -1):
-                typed = format_quantity(name, own[name]) if name in own else "none"
+            if total > own.get(name, -1):
+                typed = format_quantity(name, own[name]) if own.get(name) else "none"
                 yield field, name, format_quantity(name, total), typed

@@ -1,0 +1,182 @@
+"""What Volcano refuses, silently ignores or dies of in the text of its conf."""
+
+import difflib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from engine.conf import FLAGS, Arguments, Conf, load_conf_document
+from engine.durations import parse_duration
+from engine.findings.known import (
+    ACTION_ARGUMENTS,
+    DURATION_ARGUMENTS,
+    PLUGIN_ARGUMENTS,
+    STRICT_ARGUMENTS,
+    Type,
+    has_type,
+    known_name,
+)
+from engine.results import Finding
+
+_TOP_KEYS = ("actions", "tiers", "configurations", "metrics")
+_TYPE_WORDS = {
+    "integer": "a whole number without quotes",
+    "number": "a number without quotes",
+    "boolean": "true or false",
+    "text": "text",
+    "list": "a list",
+    "mapping": "a mapping",
+}
+# Pairs of deviceshare's switches that may not both be on.
+_EXCLUSIVE = (
+    ("GPUSharingEnable", "GPUNumberEnable"),
+    ("GPUSharingEnable", "VGPUEnable"),
+    ("GPUNumberEnable", "VGPUEnable"),
+)
+
+
+def conf_file_findings(text: str | None, conf: Conf) -> Iterator[Finding]:
+    if conf.refusal:
+        yield Finding(
+            code="conf-refused",
+            severity="error",
+            message=f"Volcano refuses the whole scheduler conf: {conf.refusal}. A running "
+            "scheduler keeps its previous conf, and a restarted one uses the built-in conf, "
+            "which is what these answers assume.",
+            remedy="Correct the conf.",
+            evidence={"problem": conf.refusal},
+        )
+    elif text is not None:
+        yield from _document(load_conf_document(text))
+        yield from _device_sharing(conf)
+
+
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    """The known name that was probably meant."""
+    by_lower = {candidate.lower(): candidate for candidate in sorted(known)}
+    matches = difflib.get_close_matches(name.lower(), by_lower, n=1, cutoff=0.8)
+    return by_lower[matches[0]] if matches else None
+
+
+def _ignored(key: object, place: str, problem: str, remedy: str) -> Finding:
+    return Finding(
+        code="conf-ignored",
+        message=f"Volcano ignores {key} {place}: {problem}.",
+        remedy=remedy,
+        evidence={"key": str(key), "place": place},
+    )
+
+
+def _document(document: dict[Any, Any]) -> Iterator[Finding]:
+    yield from _unknown_keys(document, _TOP_KEYS, "at the top of the conf")
+    seen: set[str] = set()
+    for number, tier in enumerate(document.get("tiers") or (), 1):
+        yield from _unknown_keys(tier or {}, ("plugins",), f"in tier {number}")
+        for entry in (tier or {}).get("plugins") or ():
+            yield from _entry(entry or {}, "plugin", f"in tier {number}")
+    for entry in document.get("configurations") or ():
+        name = str((entry or {}).get("name"))
+        if name in seen:
+            problem = "only the first entry for an action counts"
+            yield _ignored(name, "in configurations", problem, "Merge the two entries.")
+        else:
+            yield from _entry(entry or {}, "action", "in configurations")
+        seen.add(name)
+
+
+def _entry(entry: dict[Any, Any], what: str, where: str) -> Iterator[Finding]:
+    table = PLUGIN_ARGUMENTS if what == "plugin" else ACTION_ARGUMENTS
+    name = str(entry.get("name") or "")
+    if not name:
+        keys = ", ".join(map(str, entry)) or "an empty entry"
+        remedy = f"Give it `name:`, or remove its dash if it belongs to the {what} above."
+        yield _ignored(keys, where, f"the entry names no {what}", remedy)
+    elif name not in table:
+        meant = nearest(name, table)
+        remedy = f"Write {meant}." if meant else "Remove it, unless your build of Volcano adds it."
+        yield _ignored(name, where, f"it has no such {what}", remedy)
+    else:
+        place = f"of {what} {name}"
+        keys_read = ("name", "arguments", *(FLAGS if what == "plugin" else ()))
+        yield from _unknown_keys(entry, keys_read, place)
+        arguments = entry.get("arguments") or {}
+        for key, value in arguments.items():
+            yield from _argument(str(key), value, table[name], f"in the arguments {place}")
+            yield from _unlisted_weight(str(key), Arguments(arguments), table[name], place)
+
+
+def _unknown_keys(fields: dict[Any, Any], known: Iterable[str], place: str) -> Iterator[Finding]:
+    for key in fields:
+        if key not in known:
+            yield _unknown(str(key), known, place)
+
+
+def _unknown(key: str, known: Iterable[str], place: str) -> Finding:
+    if home := _home(key):
+        return _ignored(key, place, "it does not belong there", f"Move it {home}.")
+    if meant := nearest(key, known):
+        return _ignored(key, place, "it knows no such key", f"Write {meant}.")
+    everywhere = [*FLAGS, *(name for names in PLUGIN_ARGUMENTS.values() for name in names)]
+    meant = nearest(key, everywhere)
+    remedy = f"Write {meant}, {_home(meant)}." if meant else "Remove it."
+    return _ignored(key, place, "it knows no such key", remedy)
+
+
+def _home(key: str) -> str:
+    """Where a key that Volcano knows has to stand."""
+    if key in FLAGS or key == "arguments":
+        return "into a plugin's entry, in line with its `name`"
+    if key in _TOP_KEYS:
+        return "to the top level"
+    if key in ("name", "plugins"):
+        return "into a tier, as `- plugins:` with a `- name:` for each plugin below it"
+    for what, table in (("plugin", PLUGIN_ARGUMENTS), ("action", ACTION_ARGUMENTS)):
+        if owners := [name for name, known in table.items() if known_name(key, known)]:
+            return f"under `arguments:` of {what} {' or '.join(owners)}"
+    return ""
+
+
+def _argument(key: str, value: Any, known: Mapping[str, Type], place: str) -> Iterator[Finding]:
+    name = known_name(key, known)
+    if name is None:
+        yield _unknown(key, known, place)
+    elif not has_type(value, known[name]):
+        remedy = f"Write it as {_TYPE_WORDS[known[name]]}."
+        # The value is left out: it may be an address with a password.
+        if name in STRICT_ARGUMENTS and value is not None:
+            yield _exits(f"{key} {place} has the wrong type", remedy, [key])
+        else:
+            yield _ignored(key, place, "its value has the wrong type, so the default holds", remedy)
+    elif name in DURATION_ARGUMENTS and parse_duration(value) is None:
+        remedy = "Write it with a unit, such as 90s or 1h30m; there is no unit for days."
+        yield _ignored(key, place, "its value is not a duration", remedy)
+    elif name == "overcommit-factor" and value < 1:
+        yield _ignored(key, place, "a factor below 1 becomes 1.2", "Set it to 1 or more.")
+
+
+def _unlisted_weight(
+    key: str, arguments: Arguments, known: Mapping[str, Type], place: str
+) -> Iterator[Finding]:
+    prefix = known_name(key, known)
+    if prefix and prefix.endswith("binpack.resources."):
+        listing, resource = prefix.removesuffix("."), key.removeprefix(prefix)
+        if resource not in map(str.strip, arguments.text(listing).split(",")):
+            problem = f"{listing} does not list {resource}"
+            yield _ignored(key, f"in the arguments {place}", problem, f"Add it to {listing}.")
+
+
+def _device_sharing(conf: Conf) -> Iterator[Finding]:
+    plugin = conf.plugin("deviceshare")
+    for pair in _EXCLUSIVE if plugin else ():
+        keys = [f"deviceshare.{name}" for name in pair]
+        if plugin and all(plugin.arguments.boolean(key, default=False) for key in keys):
+            yield _exits(f"{keys[0]} and {keys[1]} are both true", "Switch one of them off.", keys)
+
+
+def _exits(problem: str, remedy: str, keys: list[str]) -> Finding:
+    return Finding(
+        code="conf-scheduler-exits",
+        severity="error",
+        message=f"The scheduler exits with this conf, so nothing is scheduled: {problem}.",
+        remedy=remedy,
+        evidence={"keys": keys},
+    )

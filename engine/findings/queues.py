@@ -1,0 +1,172 @@
+"""Queue settings that cannot do what they promise."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+
+from engine.amounts import humanise
+from engine.conf import Conf
+from engine.phrases import counted, listed
+from engine.policy import Policy, queues_under
+from engine.reasons import QueueShare
+from engine.results import Decisions, Finding, JobResult
+from engine.snapshot import Node, Queue, Snapshot
+from engine.webhook import ancestors
+
+
+def queue_findings(
+    snapshot: Snapshot, policy: Policy, conf: Conf, decisions: Decisions
+) -> Iterator[Finding]:
+    queues = queues_under(snapshot.queues, policy)
+    capacity = conf.plugin("capacity")
+    hierarchical = capacity is not None and capacity.enabled("enableHierarchy")
+    waiting = [job for job in decisions.jobs.values() if job.verdict == "waits"]
+    if hierarchical:
+        yield from _broken_tree(queues, decisions)
+    if conf.plugin("proportion"):
+        yield from _small_shares(waiting)
+    if capacity or conf.plugin("proportion"):
+        yield from _guarantees(queues, snapshot.nodes, hierarchical=hierarchical)
+    counting = [name for name in ("overcommit", "proportion") if conf.plugin(name)]
+    if capacity and not hierarchical:
+        counting.append("capacity")
+    if counting:
+        yield from _unusable_nodes(snapshot.nodes, counting, hurts=bool(waiting))
+
+
+def _broken_tree(queues: Mapping[str, Queue], decisions: Decisions) -> Iterator[Finding]:
+    parents = {queue.parent or "root" for queue in queues.values() if queue.name != "root"}
+    if inside := sorted(key for key, job in decisions.jobs.items() if job.queue in parents):
+        names = sorted({decisions.jobs[key].queue for key in inside} & queues.keys())
+        inside = [key for key in inside if decisions.jobs[key].queue in names]
+    if inside:
+        yield Finding(
+            code="job-in-parent-queue",
+            severity="error",
+            message="Nothing is scheduled in any queue: hierarchical capacity gives up while a "
+            f"queue with children holds a job, even a finished one. In {listed(names)}: "
+            f"{listed(inside, most=3)}.",
+            remedy="Delete those jobs, and submit them again to a queue without children.",
+            jobs=tuple(inside),
+            queues=tuple(names),
+            evidence={"jobs": len(inside)},
+        )
+    for queue in queues.values():
+        if queue.parent not in ("", "root", *queues):
+            problem = f"has the parent {queue.parent}, which does not exist"
+        elif queue in (above := ancestors(queue, queues)) and queue.name == min(
+            other.name for other in above
+        ):
+            problem = "is its own ancestor"
+        else:
+            continue
+        yield Finding(
+            code="queue-tree-broken",
+            severity="error",
+            message=f"Nothing is scheduled in any queue: queue {queue.name} {problem}.",
+            remedy="Give it a parent that leads to root.",
+            queues=(queue.name,),
+            evidence={"parent": queue.parent},
+        )
+
+
+def _small_shares(waiting: Sequence[JobResult]) -> Iterator[Finding]:
+    by_queue: dict[str, list[JobResult]] = {}
+    for job in waiting:
+        if not job.can_never_run:
+            by_queue.setdefault(job.queue, []).append(job)
+    for queue, jobs in sorted(by_queue.items()):
+        misses = []
+        for job in jobs:
+            shares = (reason for reason in job.reasons if isinstance(reason, QueueShare))
+            miss = next((share for share in shares if share.requested > share.limit), None)
+            if miss is None:
+                break
+            misses.append(miss)
+        else:
+            least = min(misses, key=lambda miss: (miss.resource, miss.requested))
+            yield Finding(
+                code="share-too-small",
+                message=f"Queue {queue} has a share of {humanise(least.resource, least.limit)}, "
+                f"and its smallest waiting job needs {humanise(least.resource, least.requested)}. "
+                "Proportion places nothing beyond a share, even on free nodes.",
+                remedy="Raise the queue's weight, guarantee or capability, or use the capacity "
+                "plugin, which lets a queue borrow.",
+                jobs=tuple(sorted(job.key for job in jobs)),
+                queues=(queue,),
+                evidence={
+                    "resource": least.resource,
+                    "share": least.limit,
+                    "requested": least.requested,
+                },
+            )
+
+
+def _usable(node: Node) -> bool:
+    return node.ready and not node.cordoned
+
+
+def _total(nodes: Sequence[Node], name: str) -> float:
+    return sum(float(node.allocatable.get(name, 0)) for node in sorted(nodes, key=_name))
+
+
+def _name(node: Node) -> str:
+    return node.name
+
+
+def _guarantees(
+    queues: Mapping[str, Queue], nodes: Sequence[Node], *, hierarchical: bool
+) -> Iterator[Finding]:
+    sums: dict[tuple[str, str], Fraction] = {}
+    members: dict[tuple[str, str], list[str]] = {}
+    for queue in queues.values():
+        if hierarchical and queue.name == "root":
+            continue
+        parent = (queue.parent or "root") if hierarchical else "root"
+        for name, amount in sorted(queue.guarantee.items()):
+            if amount > 0:
+                sums[parent, name] = sums.get((parent, name), 0) + amount
+                members.setdefault((parent, name), []).append(queue.name)
+            most = queue.capability.get(name, amount)
+            if amount > most and (most > 0 or name not in ("cpu", "memory")):
+                yield _unkeepable([queue.name], name, amount, float(most), "its capability is")
+    usable = list(filter(_usable, nodes))
+    for (parent, name), amount in sorted(sums.items()):
+        names = members[parent, name]
+        if parent == "root" and nodes and amount > (room := _total(usable, name)) * (1 + 1e-9):
+            yield _unkeepable(names, name, amount, room, "the nodes that can take pods have")
+        elif parent in queues and amount > (most := queues[parent].capability.get(name) or amount):
+            yield _unkeepable(names, name, amount, float(most), f"the capability of {parent} is")
+
+
+def _unkeepable(queues: list[str], name: str, amount: Fraction, room: float, whose: str) -> Finding:
+    return Finding(
+        code="guarantee-cannot-be-kept",
+        message=f"The guarantees of {listed(queues, most=5)} come to "
+        f"{humanise(name, float(amount))}, but {whose} {humanise(name, room)}. "
+        "Volcano still holds the whole amount back from the other queues.",
+        remedy="Lower the guarantees, or provide what they promise.",
+        queues=tuple(queues),
+        evidence={"resource": name, "guaranteed": float(amount), "available": room},
+    )
+
+
+def _unusable_nodes(nodes: Sequence[Node], plugins: list[str], *, hurts: bool) -> Iterator[Finding]:
+    unusable = sorted((node for node in nodes if not _usable(node)), key=_name)
+    names = {name for node in unusable for name in node.allocatable}
+    lost = {
+        name: amount
+        for name in sorted(names)
+        if (name in ("cpu", "memory") or "/" in name) and (amount := _total(unusable, name))
+    }
+    if lost:
+        yield Finding(
+            code="unusable-nodes-counted",
+            severity="warning" if hurts else "info",
+            message=f"The cluster's total, from which {listed(plugins)} set limits, includes "
+            f"{listed([humanise(name, amount) for name, amount in lost.items()])} on "
+            f"{counted(len(unusable), 'cordoned or not ready node')} "
+            f"({listed([node.name for node in unusable], most=3)}). "
+            "Jobs can be admitted for room that takes no pods.",
+            remedy="Bring the nodes back, or delete their Node objects.",
+            evidence={"nodes": [node.name for node in unusable], "resources": lost},
+        )

@@ -1,0 +1,118 @@
+"""Admitted jobs that reserve room and will not use it."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from engine.amounts import humanise
+from engine.cycle.vectors import Dimensions
+from engine.decide import decide
+from engine.effects import compare
+from engine.idle import is_idle
+from engine.owners import Owners
+from engine.phrases import counted, listed
+from engine.policy import Policy
+from engine.reasons import ClaimUnusable, NoPods, TooFewPods
+from engine.removal import without_jobs
+from engine.results import Decisions, Finding, JobResult
+from engine.snapshot import PodGroup, Snapshot
+
+Cause = Literal["finished", "suspended", "gone", "other-scheduler", "never-fits", "stuck"]
+
+_CAUSES: dict[Cause, str] = {
+    "finished": "its owner has finished",
+    "suspended": "its owner is suspended",
+    "gone": "its owner is gone",
+    "other-scheduler": "its pods go to another scheduler",
+    "never-fits": "it fits no node",
+    "stuck": "it lacks pods or a volume",
+}
+
+
+class IdleReservation(Struct, frozen=True):
+    group: PodGroup
+    cause: Cause
+
+
+def idle_reservations(
+    snapshot: Snapshot, now: datetime, decisions: Decisions
+) -> list[IdleReservation]:
+    owners = Owners(snapshot)
+    idle = [
+        IdleReservation(group, cause)
+        for group in snapshot.groups
+        if group.phase == "Inqueue"
+        and group.min_resources
+        and (job := decisions.jobs[group.key]).verdict in ("waits", "finished")
+        and is_idle(group, snapshot, now.timestamp())
+        and (cause := _cause(job, owners.state(group), group.uid in snapshot.idle_before))
+    ]
+    names = {reservation.group.name for reservation in idle}
+    placed = names and {
+        (pod.namespace, pod.group) for pod in snapshot.pods if pod.group in names and pod.holds_room
+    }
+    unplaced = [r for r in idle if (r.group.namespace, r.group.name) not in placed]
+    return sorted(unplaced, key=lambda reservation: reservation.group.key)
+
+
+def _cause(job: JobResult, owner_state: str, seen_before: bool) -> Cause | None:
+    for cause in ("finished", "suspended", "gone", "other-scheduler"):
+        if owner_state == cause:
+            return cause
+    if job.can_never_run:
+        return "never-fits"
+    # An old job may have been admitted only now, with its controller about to create the pods.
+    settled = seen_before or owner_state != "active"
+    if settled and any(isinstance(r, NoPods | TooFewPods | ClaimUnusable) for r in job.reasons):
+        return "stuck"
+    return None
+
+
+def reservation_findings(
+    snapshot: Snapshot, policy: Policy, now: datetime, decisions: Decisions
+) -> Iterator[Finding]:
+    idle = idle_reservations(snapshot, now, decisions)
+    if not idle:
+        return
+    keys = tuple(reservation.group.key for reservation in idle)
+    starts: tuple[str, ...] = ()
+    if sum(job.verdict in ("held", "waits") for job in decisions.jobs.values()) > sum(
+        decisions.jobs[key].verdict == "waits" for key in keys
+    ):
+        released = decide(without_jobs(snapshot, set(keys)), policy, now, explain=(), live=False)
+        starts = compare(decisions, released).starts
+    total: dict[str, float] = {}
+    for reservation in idle:
+        for name, amount in _reserved(reservation.group).items():
+            total[name] = total.get(name, 0) + amount
+
+    def name_of(key: str) -> str:
+        return f"{key.partition('/')[0]}/{decisions.jobs[key].name}"
+
+    amounts = [humanise(name, amount) for name, amount in sorted(total.items())]
+    holders = [f"{name_of(r.group.key)} ({_CAUSES[r.cause]})" for r in idle]
+    yield Finding(
+        code="idle-reservation",
+        message=f"{listed(amounts) or 'Room'} reserved and not used, by "
+        f"{counted(len(idle), 'admitted job')}: {listed(holders, most=3)}. Releasing that starts "
+        f"{listed([name_of(key) for key in starts], most=3) or 'no other job now'}.",
+        remedy="Delete the owner that each PodGroup names, or the PodGroup and its pods if it has "
+        "none. Suspending the owner may leave the reservation.",
+        jobs=keys,
+        queues=tuple(sorted({reservation.group.queue for reservation in idle})),
+        evidence={
+            "reservations": [
+                {"job": r.group.key, "cause": r.cause, "resources": _reserved(r.group)}
+                for r in idle
+            ],
+            "starts": list(starts),
+        },
+    )
+
+
+def _reserved(group: PodGroup) -> dict[str, float]:
+    minimum = group.min_resources or {}
+    dims = Dimensions(minimum)
+    return dims.named(dims.dense(dims.sparse(minimum)))

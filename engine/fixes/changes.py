@@ -1,0 +1,73 @@
+"""A fix's changes, as JSON and as kubectl commands."""
+
+import json
+import shlex
+from typing import Any
+
+from msgspec import Struct
+
+VOLCANO_SCHEDULING = "scheduling.volcano.sh/v1beta1"
+
+Patch = dict[str, Any]
+
+
+class Target(Struct, frozen=True):
+    api_version: str
+    kind: str
+    name: str
+    namespace: str = ""
+
+
+class PatchObject(Struct, frozen=True):
+    target: Target
+    patch: Patch
+
+
+class DeleteObject(Struct, frozen=True):
+    target: Target
+
+
+class PatchPolicy(Struct, frozen=True):
+    patch: Patch
+
+
+Change = PatchObject | DeleteObject | PatchPolicy
+
+
+def combined(first: Patch, second: Patch) -> Patch:
+    """One merge patch that does what both do."""
+    result = dict(first)
+    for key, value in second.items():
+        both = isinstance(value, dict) and isinstance(result.get(key), dict)
+        result[key] = combined(result[key], value) if both else value
+    return result
+
+
+def change_json(change: Change) -> dict[str, Any]:
+    if isinstance(change, PatchPolicy):
+        return {"op": "policy", "patch": change.patch}
+    target = change.target
+    named = {"apiVersion": target.api_version, "kind": target.kind, "name": target.name}
+    if target.namespace:
+        named["namespace"] = target.namespace
+    if isinstance(change, DeleteObject):
+        return {"op": "delete", **named}
+    return {"op": "patch", **named, "patch": change.patch}
+
+
+def command(change: PatchObject | DeleteObject) -> str:
+    target = change.target
+    # With the API group, Volcano's Job is not taken for that of batch/v1. No word that comes
+    # from the cluster stands before `--`, unless it is the value of an option.
+    group = target.api_version.rpartition("/")[0]
+    resource = f"{target.kind.lower()}.{group}".removesuffix(".")
+    options = [f"--namespace={target.namespace}"] if target.namespace else []
+    if isinstance(change, PatchObject):
+        if change.patch.keys() == {"status"}:
+            options.append("--subresource=status")
+        options += ["--type=merge", "--patch", json.dumps(change.patch, separators=(",", ":"))]
+    verb = "patch" if isinstance(change, PatchObject) else "delete"
+    subject = [resource, target.name]
+    if any(word.startswith("-") for word in subject):
+        return shlex.join(["kubectl", verb, *options, "--", *subject])
+    return shlex.join(["kubectl", verb, *subject, *options])

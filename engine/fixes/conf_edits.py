@@ -1,0 +1,176 @@
+"""Edits to the scheduler conf."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import yaml
+from msgspec import structs
+
+from engine.conf import ACTIONS, BUILT_IN_CONF, Arguments, load_conf_document, parse_conf
+from engine.findings.arguments import nearest
+from engine.fixes.changes import Target
+from engine.fixes.conf_text import rewrite
+from engine.fixes.draft import Draft, RefusedError
+from engine.fixes.edits import (
+    DropPlugin,
+    Edit,
+    JoinTiers,
+    MendActions,
+    Pack,
+    SetAction,
+    SetFlag,
+    SetOvercommit,
+)
+from engine.phrases import listed
+
+Document = dict[str, Any]
+
+_EDITS = (DropPlugin, JoinTiers, MendActions, Pack, SetAction, SetFlag, SetOvercommit)
+_PACKING_WEIGHT = 10
+_ALL_ADMITTED = (
+    "Without enqueue every job is admitted at once: overcommit, resourcequota and the queues' "
+    "limits at admission no longer hold jobs back. Queue limits still hold for placement."
+)
+_WARNINGS = {
+    "gang": "Any gang in the cluster can then lose pods that it needs to run.",
+    "pdb": "Volcano then ignores every disruption budget in that action.",
+    "capacity": "The limits of parent queues then no longer hold for their children.",
+}
+
+
+def edit_conf(draft: Draft, edits: Sequence[Edit]) -> None:
+    wanted = [edit for edit in edits if isinstance(edit, _EDITS)]
+    if not wanted:
+        return
+    old = draft.policy.conf_text(draft.snapshot)
+    old = BUILT_IN_CONF if old is None else old
+    document = _mended(draft, old) if parse_conf(old).refusal else load_conf_document(old)
+    for edit in wanted:
+        if not isinstance(edit, MendActions):
+            draft.phrases.append(_apply(draft, document, edit))
+    text = rewrite(old, document)
+    if text == old or parse_conf(text).refusal:
+        raise RefusedError
+    _write(draft, text)
+
+
+def _write(draft: Draft, text: str) -> None:
+    scheduler = draft.snapshot.scheduler
+    if draft.policy.scheduler_conf is None and scheduler.conf_name:
+        target = Target("v1", "ConfigMap", scheduler.conf_name, scheduler.conf_namespace)
+        draft.patch(target, {"data": {scheduler.conf_key: text}})
+        draft.update(scheduler=structs.replace(scheduler, conf=text))
+    else:
+        draft.patch_policy({"scheduler_conf": text}, scheduler_conf=text)
+        draft.note(["This conf is only tried: it takes effect once it is in Volcano's ConfigMap."])
+    # Saving a trial conf would change nothing in the cluster, so the admin is not offered for it.
+    draft.express(None)
+    if "REDACTED" in text:
+        draft.note(
+            ["The conf holds REDACTED in place of a secret. Put that back before you apply it."]
+        )
+
+
+def _mended(draft: Draft, text: str) -> Document:
+    """A refused conf with its actions spelt right. Any other fault is the admin's to mend."""
+    try:
+        document = load_conf_document(text)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise RefusedError from error
+    if not isinstance(document, dict):
+        raise RefusedError
+    written = document.get("actions")
+    words = str(written).translate(str.maketrans(",;[]'", "     ")).split()
+    actions = [nearest(word, ACTIONS) for word in words]
+    if None in actions:
+        raise RefusedError
+    document["actions"] = ", ".join(map(str, actions))
+    if parse_conf(rewrite(text, document)).refusal:
+        raise RefusedError
+    draft.phrases.append(f'write the scheduler conf\'s actions as "{document["actions"]}"')
+    return document
+
+
+def _apply(draft: Draft, document: Document, edit: Edit) -> str:
+    match edit:
+        case SetAction(action=action, value=present):
+            document["actions"] = ", ".join(_with_action(document["actions"], edit))
+            if present:
+                return f"add the {action} action to the scheduler conf"
+            draft.note(_without_enqueue(draft))
+            return f"drop the {action} action from the scheduler conf"
+        case SetFlag(plugin=plugin, flag=flag, value=value):
+            _find(document, plugin)[1][flag] = value
+            if not value and plugin in _WARNINGS:
+                draft.note([_WARNINGS[plugin]])
+            return f"set {flag}: {str(value).lower()} on the {plugin} plugin"
+        case SetOvercommit():
+            factor = float(edit.value)
+            _set_arguments(_find(document, "overcommit")[1], {"overcommit-factor": factor})
+            return f"raise overcommit-factor to {factor:g}"
+        case JoinTiers(plugin=plugin, value=other):
+            entry = _take(document, plugin)
+            _find(document, other)[0].append(entry)
+            return f"move the {plugin} plugin into the tier of {other}"
+        case DropPlugin(plugin=plugin):
+            _take(document, plugin)
+            return f"remove the {plugin} plugin from the scheduler conf"
+        case _:
+            assert isinstance(edit, Pack)
+            _pack(document, edit.resource)
+            return f"make the binpack plugin fill nodes by {edit.resource}"
+
+
+def _with_action(written: str, edit: SetAction) -> list[str]:
+    actions = [name for name in map(str.strip, written.split(",")) if name != edit.action]
+    if edit.value and edit.action == "allocate":
+        actions.insert(actions[:1] == ["enqueue"], "allocate")
+    elif edit.value:
+        actions.insert(len(actions) - (actions[-1:] == ["backfill"]), edit.action)
+    return actions
+
+
+def _without_enqueue(draft: Draft) -> list[str]:
+    notes = [_ALL_ADMITTED]
+    caps = [
+        f"{kind} in queue {name}"
+        for name, override in sorted(draft.policy.queues.items())
+        for kind in sorted(override.accelerator_caps)
+    ]
+    if caps:
+        notes.append(f"It switches these caps off, leaving them advice only: {listed(caps)}.")
+    return notes
+
+
+def _find(document: Document, plugin: str) -> tuple[list[Document], Document]:
+    """The plugin's tier and its entry."""
+    for tier in document.get("tiers") or ():
+        for entry in (tier or {}).get("plugins") or ():
+            if entry and entry.get("name") == plugin:
+                return tier["plugins"], entry
+    raise RefusedError
+
+
+def _take(document: Document, plugin: str) -> Document:
+    tier, entry = _find(document, plugin)
+    tier.remove(entry)
+    return entry
+
+
+def _set_arguments(entry: Document, arguments: Document) -> None:
+    entry["arguments"] = {**(entry.get("arguments") or {}), **arguments}
+
+
+def _pack(document: Document, resource: str) -> None:
+    try:
+        entry = _find(document, "binpack")[1]
+    except RefusedError:
+        entry = {"name": "binpack"}
+        _find(document, "predicates")[0].append(entry)
+    arguments: Document = {"binpack.weight": _PACKING_WEIGHT}
+    if resource not in ("cpu", "memory"):
+        written = Arguments(entry.get("arguments") or {}).text("binpack.resources")
+        names = dict.fromkeys(filter(None, [*map(str.strip, written.split(",")), resource]))
+        arguments["binpack.resources"] = ", ".join(names)
+        arguments[f"binpack.resources.{resource}"] = _PACKING_WEIGHT
+    _set_arguments(entry, arguments)

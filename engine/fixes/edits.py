@@ -1,0 +1,183 @@
+"""The steps that a fix is made of. `cost` ranks how much a step asks of people."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from typing import ClassVar, Literal
+
+from msgspec import Struct, structs
+
+from engine.webhook import Limit
+
+_NOT_IDENTITY = ("value", "start", "too_little", "step")
+
+
+class Edit(Struct, frozen=True, kw_only=True):
+    COST: ClassVar[float]
+
+    @property
+    def cost(self) -> float:
+        return self.COST
+
+    @property
+    def target(self) -> tuple[str, ...]:
+        """What the edit changes. A plan has one edit for each target."""
+        fields = structs.asdict(self).items()
+        return (type(self).__name__, *(str(v) for k, v in fields if k not in _NOT_IDENTITY))
+
+
+class Amount(Edit, frozen=True, kw_only=True):
+    """Moves a number from `start` to `value`. A move to `too_little` is known not to be enough."""
+
+    start: Fraction
+    value: Fraction
+    too_little: Fraction
+    step: Fraction = Fraction(1)  # the finest difference that is worth telling apart
+
+
+class SetLimit(Amount, frozen=True, kw_only=True):
+    queue: str
+    field: Limit | Literal["accelerator_caps"]
+    resource: str
+
+    @property
+    def cost(self) -> float:
+        if self.value < self.start:
+            return 3  # It takes from another queue.
+        return {"deserved": 1.5, "guarantee": 2.5}.get(self.field, 1)
+
+
+class SetWeight(Amount, frozen=True, kw_only=True):
+    COST = 2
+    queue: str
+
+
+class SetQueuePriority(Edit, frozen=True, kw_only=True):
+    COST = 5
+    queue: str
+    value: int
+
+
+class MakeReclaimable(Edit, frozen=True, kw_only=True):
+    COST = 3
+    queue: str
+
+
+class OpenQueue(Edit, frozen=True, kw_only=True):
+    COST = 2
+    queue: str
+
+
+class CreateQueue(Edit, frozen=True, kw_only=True):
+    COST = 3
+    queue: str
+
+
+class SetQuota(Amount, frozen=True, kw_only=True):
+    COST = 1
+    namespace: str
+    quota: str
+    resource: str
+
+
+class ShareGpus(Edit, frozen=True, kw_only=True):
+    COST = 2
+    namespace: str
+    workload: str
+
+
+class Uncordon(Edit, frozen=True, kw_only=True):
+    COST = 4
+    node: str
+
+
+class Release(Edit, frozen=True, kw_only=True):
+    job: str
+    abandoned: bool  # its owner has finished or is gone, so nobody loses anything
+
+    @property
+    def cost(self) -> float:
+        return 0.1 if self.abandoned else 2
+
+
+class SetMinimum(Amount, frozen=True, kw_only=True):
+    COST = 6
+    job: str
+
+
+class SetPriorityClass(Edit, frozen=True, kw_only=True):
+    COST = 4
+    job: str
+    value: str
+
+
+class MoveJob(Edit, frozen=True, kw_only=True):
+    COST = 2
+    job: str
+    value: str  # the queue
+
+
+class SetOvercommit(Amount, frozen=True, kw_only=True):
+    COST = 3
+
+
+class SetAction(Edit, frozen=True, kw_only=True):
+    action: str
+    value: bool
+
+    @property
+    def cost(self) -> float:
+        return 4 if self.value else 5
+
+
+class SetFlag(Edit, frozen=True, kw_only=True):
+    plugin: str
+    flag: str
+    value: bool
+
+    @property
+    def cost(self) -> float:
+        return 8 if self.plugin == "pdb" or self.flag == "enableHierarchy" else 4
+
+
+class JoinTiers(Edit, frozen=True, kw_only=True):
+    """Moves `plugin` into the tier of the plugin `value`."""
+
+    COST = 3.5
+    plugin: str
+    value: str
+
+
+class DropPlugin(Edit, frozen=True, kw_only=True):
+    COST = 4
+    plugin: str
+
+
+class Pack(Edit, frozen=True, kw_only=True):
+    """Makes binpack outweigh the scores that spread pods."""
+
+    COST = 4
+    resource: str
+
+
+class MendActions(Edit, frozen=True, kw_only=True):
+    """Corrects the names of actions for which Volcano refuses the conf."""
+
+    COST = 1
+
+
+Plan = tuple[Edit, ...]
+Move = list[Edit]  # one way past an obstacle
+
+
+def extended(plan: Plan, edits: Iterable[Edit]) -> Plan:
+    by_target = {edit.target: edit for edit in (*plan, *edits)}
+    return tuple(edit for _, edit in sorted(by_target.items()))
+
+
+def plan_cost(plan: Plan) -> float:
+    return sum(edit.cost for edit in plan)
+
+
+def plan_key(plan: Plan) -> tuple[object, ...]:
+    """Equal for two plans that make the same changes."""
+    return tuple((edit.target, getattr(edit, "value", None)) for edit in plan)

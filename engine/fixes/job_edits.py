@@ -1,0 +1,135 @@
+"""Edits to jobs. A merge patch replaces a list whole, so none of them touches an owner's lists."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+from msgspec import structs
+
+from engine.fixes.changes import VOLCANO_SCHEDULING, DeleteObject, Patch, Target
+from engine.fixes.draft import Draft, RefusedError
+from engine.fixes.edits import Edit, MoveJob, Release, SetMinimum, SetPriorityClass
+from engine.owners import Owners
+from engine.phrases import listed
+from engine.pods import Pod
+from engine.quantity import Resources, format_quantity
+from engine.removal import without_jobs, without_owned
+from engine.requests import pod_request
+from engine.snapshot import PodGroup, Snapshot
+from engine.workloads import Workload
+
+
+def edit_jobs(draft: Draft, edits: Sequence[Edit]) -> None:
+    if released := [edit.job for edit in edits if isinstance(edit, Release)]:
+        _release(draft, released)
+    for edit in edits:
+        if isinstance(edit, SetMinimum | SetPriorityClass | MoveJob):
+            _edit(draft, edit)
+
+
+def pods_of(snapshot: Snapshot, group: PodGroup) -> list[Pod]:
+    pods = [p for p in snapshot.pods if p.group == group.name and p.namespace == group.namespace]
+    return sorted(pods, key=lambda pod: pod.name)
+
+
+def volcano_job(owners: Owners, group: PodGroup) -> Workload | None:
+    """Its owner, if that is a Volcano Job: no other kind keeps its minimum outside a list."""
+    workload = owners.workload(group)
+    return workload if workload and workload.api_version.startswith("batch.volcano.sh/") else None
+
+
+def _group_target(group: PodGroup) -> Target:
+    return Target(VOLCANO_SCHEDULING, "PodGroup", group.name, group.namespace)
+
+
+def _release(draft: Draft, keys: list[str]) -> None:
+    snapshot = draft.snapshot
+    owners = Owners(snapshot)
+    groups = sorted((g for g in snapshot.groups if g.key in keys), key=lambda group: group.key)
+    uids, names = [], []
+    for group in groups:
+        owner = group.owner
+        # Deleting only the PodGroup would leave its pods, and its owner would create it again.
+        if owner and owners.state(group) != "gone":
+            targets = [Target(owner.api_version, owner.kind, owner.name, group.namespace)]
+            uids.append(owner.uid)
+            workload = owners.workload(group)
+            if owner.kind == "ReplicaSet" or (workload and workload.owner):
+                draft.note([f"The owner of {owner.kind} {owner.name} may create it again."])
+        else:
+            pods = pods_of(snapshot, group)
+            targets = [_group_target(group)]
+            targets += [Target("v1", "Pod", pod.name, pod.namespace) for pod in pods]
+        draft.changes += [c for c in map(DeleteObject, targets) if c not in draft.changes]
+        names.append(f"{targets[0].kind} {group.namespace}/{targets[0].name}")
+    draft.snapshot = without_owned(without_jobs(snapshot, keys), uids)
+    left = {group.key for group in draft.snapshot.groups}
+    draft.deleted += sorted(group.key for group in snapshot.groups if group.key not in left)
+    draft.phrases.append(f"delete {listed(list(dict.fromkeys(names)))}")
+    draft.express(None)
+
+
+def _edit(draft: Draft, edit: SetMinimum | SetPriorityClass | MoveJob) -> None:
+    group = next((group for group in draft.snapshot.groups if group.key == edit.job), None)
+    if group is None:
+        raise RefusedError
+    owners = Owners(draft.snapshot)
+    workload = volcano_job(owners, group)
+    name = f"{group.namespace}/{group.known_name}"
+    fields: dict[str, Any]
+    match edit:
+        case SetMinimum():
+            count = int(edit.value)
+            amounts = _first_requests(draft.snapshot, group, workload, count)
+            fields = {"min_member": count, "min_resources": amounts}
+            spec: Patch = {"minMember": count}
+            if amounts is not None:
+                spec["minResources"] = {n: format_quantity(n, a) for n, a in amounts.items()}
+            owner_spec: Patch = {"minAvailable": count}
+            draft.phrases.append(f"lower the minimum of {name} from {group.min_member} to {count}")
+            draft.note([f"Do this only if the job can work with {count} of its pods."])
+        case SetPriorityClass():
+            fields = {"priority_class": edit.value}
+            spec = owner_spec = {"priorityClassName": edit.value}
+            draft.phrases.append(f"give {name} the priority class {edit.value}")
+        case MoveJob():
+            fields = {"queue": edit.value}
+            spec = owner_spec = {"queue": edit.value}
+            draft.phrases.append(f"move {name} to queue {edit.value}")
+    if workload:
+        target = Target(workload.api_version, workload.kind, workload.name, workload.namespace)
+        draft.patch(target, {"spec": owner_spec})
+    if not group.from_manifest:
+        # The job controller would copy the owner's change here; this spares the wait for it.
+        draft.patch(_group_target(group), {"spec": spec})
+    edited = structs.replace(group, **fields)
+    draft.update(groups=tuple(edited if g is group else g for g in draft.snapshot.groups))
+    draft.express(None)
+
+
+def _first_requests(
+    snapshot: Snapshot, group: PodGroup, workload: Workload | None, count: int
+) -> Resources | None:
+    """The `minResources` of a job with a lower minimum, as Volcano's job controller sums it."""
+    if group.min_resources is None:
+        return None
+    if workload:
+        values = {cls.name: cls.value for cls in snapshot.priority_classes}
+        templates = sorted(workload.templates, key=lambda t: -values.get(t.pod.priority_class, 0))
+        pods = [t.pod for t in templates for _ in range(min(t.replicas, count))]
+    else:
+        pods = pods_of(snapshot, group)
+    if len(pods) < count:
+        raise RefusedError
+    total: dict[str, Fraction] = {}
+    for pod in pods[:count]:
+        for name, amount in {**pod_request(pod.shape), "pods": Fraction(1)}.items():
+            total[name] = total.get(name, 0) + amount
+    total["count/pods"] = total["pods"]
+    # The controller also writes each request under the name that a quota knows it by.
+    plain = {name: name.removeprefix("requests.") for name in group.min_resources}
+    share = Fraction(count, group.min_member)
+    return {
+        name: total.get(plain[name], amount * share if name.startswith("limits.") else Fraction(0))
+        for name, amount in group.min_resources.items()
+    }

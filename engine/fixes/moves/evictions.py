@@ -1,0 +1,120 @@
+"""Letting preempt or reclaim make room for a job."""
+
+from collections.abc import Iterator
+
+from engine.findings.tiers import VICTIM_CHECKS, VICTIM_FLAGS, victim_tiers
+from engine.fixes.edits import DropPlugin, JoinTiers, MakeReclaimable, Move, SetAction, SetFlag
+from engine.fixes.moves.limits import lower_limit, raise_limit, share_moves
+from engine.fixes.situation import Situation
+from engine.reasons import (
+    ClusterOvercommit,
+    NoEviction,
+    NoNodeFits,
+    PreemptDidNotHelp,
+    QueueCapability,
+    QueueShare,
+    Shortfall,
+)
+from engine.requests import pod_request
+
+# Critical pods and jobs of higher priority stay protected, whatever that costs the waiting job.
+_MAY_BE_SWITCHED_OFF = ("gang", "drf", "pdb")
+_CHOOSERS = {"preempt": ("priority",), "reclaim": ("proportion", "capacity")}
+
+
+def eviction_moves(situation: Situation) -> Iterator[Move]:
+    conf = situation.conf
+    if situation.reasons(QueueShare) and conf.plugin("capacity"):
+        yield [DropPlugin(plugin="proportion")]
+    if situation.job.verdict == "held":
+        # Dropping enqueue also lifts quotas and caps, so it is no answer to those.
+        limits = situation.reasons(Shortfall)
+        if limits and all(isinstance(r, QueueCapability | ClusterOvercommit) for r in limits):
+            yield [SetAction(action="enqueue", value=False)]
+        return
+    for reason in situation.reasons(NoEviction):
+        action = "preempt" if isinstance(reason, PreemptDidNotHelp) else "reclaim"
+        if not _has_rivals(situation, action):
+            continue
+        if action not in conf.actions:
+            yield [SetAction(action=action, value=True)]
+            continue
+        yield from _past_plugins(situation, action, reason)
+        if action == "reclaim":
+            yield from _past_shares(situation, reason)
+
+
+def _has_rivals(situation: Situation, action: str) -> bool:
+    """Whether any queue that the action takes from holds anything."""
+    own = situation.job.queue
+    return any(
+        queue.allocated and (name == own) == (action == "preempt") and name != "root"
+        for name, queue in situation.decisions.queues.items()
+    )
+
+
+def _past_plugins(situation: Situation, action: str, reason: NoEviction) -> Iterator[Move]:
+    flag = VICTIM_FLAGS[action]
+    shields = [name for name in _MAY_BE_SWITCHED_OFF if name in reason.causes]
+    for name in shields:
+        yield [SetFlag(plugin=name, flag=flag, value=False)]
+    if len(shields) > 1:
+        yield [SetFlag(plugin=name, flag=flag, value=False) for name in shields]
+    tiers = victim_tiers(situation.conf, action)
+    if not any(name in tier for tier in tiers for name in _CHOOSERS[action]):
+        for name in filter(situation.conf.plugin, _CHOOSERS[action]):
+            yield [SetFlag(plugin=name, flag=flag, value=True)]
+    if len(tiers) > 1 and any(VICTIM_CHECKS[action][name] for name in tiers[1]):
+        yield [JoinTiers(plugin=name, value=tiers[1][0]) for name in tiers[0]]
+
+
+def _past_shares(situation: Situation, reason: NoEviction) -> Iterator[Move]:
+    own = situation.job.queue
+    accounts = situation.decisions.queues
+    if "not-reclaimable" in reason.causes:
+        guarded = [q for q in accounts.values() if q.allocated and not q.reclaimable]
+        yield [MakeReclaimable(queue=q.name) for q in guarded if q.name not in (own, "root")]
+    lacking = {miss.resource for miss in situation.reasons(NoNodeFits) if miss.resource}
+    for resource in sorted(lacking):
+        asked = sum(float(pod_request(p.shape).get(resource, 0)) for p in situation.missing_pods)
+        needed = accounts[own].allocated.get(resource, 0) + asked
+        if not situation.conf.plugin("capacity"):
+            if "within-share" in reason.causes:
+                yield from share_moves(situation, resource, max(needed, _next(situation, resource)))
+            continue
+        if "queue-at-share" in reason.causes:
+            deserved = float(situation.queues[own].deserved.get(resource, 0))
+            yield raise_limit(
+                situation,
+                own,
+                "deserved",
+                resource,
+                max(needed, deserved + asked * (deserved >= needed)),
+            )
+        if "within-share" in reason.causes:
+            yield from _take_from_others(situation, resource, asked)
+
+
+def _next(situation: Situation, resource: str) -> float:
+    """A share one unit above the present one, which leaves the other queues less."""
+    return situation.decisions.queues[situation.job.queue].deserved.get(resource, 0) + 1
+
+
+def _take_from_others(situation: Situation, resource: str, asked: float) -> Iterator[Move]:
+    """Lowers a queue's deserved, and its guarantee, until the job's amount counts as borrowed."""
+    parents = {queue.parent for queue in situation.queues.values()}
+    holders = [
+        account
+        for name, account in situation.decisions.queues.items()
+        if name not in (situation.job.queue, "root", *parents) and resource in account.allocated
+    ]
+    holders.sort(key=lambda q: q.deserved.get(resource, 0) - q.allocated[resource])
+    for account in holders[:2]:
+        kept = max(0.0, account.allocated[resource] - asked)
+        queue = situation.queues[account.name]
+        yield [
+            edit
+            for field in ("deserved", "guarantee")
+            if (excess := float(getattr(queue, field).get(resource, 0)) - kept) > 0
+            for edit in lower_limit(situation, queue.name, field, resource, excess)
+        ]

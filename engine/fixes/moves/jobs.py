@@ -1,0 +1,130 @@
+"""Changing the waiting job itself, or releasing the idle ones in its way."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+
+from engine.findings.reservations import IdleReservation
+from engine.fixes.edits import Move, Release, SetMinimum, SetPriorityClass, SetQueuePriority
+from engine.fixes.job_edits import volcano_job
+from engine.fixes.situation import Situation
+from engine.reasons import (
+    GangIncomplete,
+    Holder,
+    NeverFits,
+    NoNodeFits,
+    PreemptDidNotHelp,
+    QueueShare,
+    Shortfall,
+    TooFewPods,
+)
+
+_MOST_RELEASES = 50
+
+
+def cover(holders: Sequence[Holder], short: float) -> list[Holder]:
+    """Few and small holders that together hold `short`, or all if they do not."""
+    left, chosen = sorted(holders, key=lambda holder: (holder.amount, holder.job)), []
+    while left and short > 0:
+        holder = next((h for h in left if h.amount >= short), left[-1])
+        left.remove(holder)
+        chosen.append(holder)
+        short -= holder.amount
+    return chosen
+
+
+def release_moves(situation: Situation, idle: Mapping[str, IdleReservation]) -> Iterator[Move]:
+    jobs = situation.decisions.jobs
+    others = {key: r for key, r in idle.items() if key in jobs and key != situation.job.key}
+    abandoned = {key for key, r in others.items() if r.cause in ("finished", "gone")}
+    for allowed in (abandoned, others.keys()):
+        keys = {
+            holder.job
+            for reason in situation.reasons(Shortfall)
+            for holder in cover(
+                [h for h in _reservers(situation, reason, others) if h.job in allowed],
+                reason.requested - reason.available,
+            )
+        }
+        yield [
+            Release(job=key, abandoned=key in abandoned) for key in sorted(keys)[:_MOST_RELEASES]
+        ]
+
+
+def _reservers(
+    situation: Situation, reason: Shortfall, idle: Mapping[str, IdleReservation]
+) -> Iterator[Holder]:
+    """The idle jobs that count against the limit. A reason names only the largest holders."""
+    named = {holder.job: holder for holder in reason.holders}
+    queue = getattr(reason, "queue", None)
+    for key, reservation in idle.items():
+        group = reservation.group
+        amount = float((group.min_resources or {}).get(reason.resource, 0))
+        if key in named:
+            yield named[key]
+        elif isinstance(reason, QueueShare):
+            # Pending pods enlarge their queue's share, at the cost of the others'.
+            if amount and group.queue != queue and situation.decisions.jobs[key].pods:
+                yield Holder(key, group.known_name, amount)
+        elif amount and reason.more_holders and queue in (None, group.queue):
+            yield Holder(key, group.known_name, amount)
+
+
+def job_moves(situation: Situation) -> Iterator[Move]:
+    group = situation.group
+    # An owner of another kind would write its own values back to the PodGroup.
+    ownerless = group.owner is None and not group.from_manifest
+    if ownerless or volcano_job(situation.owners, group):
+        yield _fewer_pods(situation)
+        yield _higher_class(situation)
+    yield _first_in_line(situation)
+
+
+def _fewer_pods(situation: Situation) -> Move:
+    minimum = situation.group.min_member
+    counts = [r.available for r in situation.reasons(GangIncomplete)]
+    counts += [r.available for r in situation.reasons(TooFewPods) if not r.role]
+    for reason in (*situation.reasons(Shortfall), *situation.reasons(NeverFits)):
+        if reason.requested and reason.available and getattr(reason, "scope", "") != "pod":
+            counts.append(math.floor(minimum * reason.available / reason.requested))
+    count = min(counts, default=0)
+    if not 0 < count < minimum:
+        return []
+    start = Fraction(minimum)
+    return [SetMinimum(job=situation.job.key, start=start, value=Fraction(count), too_little=start)]
+
+
+def _rivals(situation: Situation) -> list[tuple[str, int]]:
+    """The queue and priority of each job that gets room in this cycle."""
+    return [
+        (job.queue, job.priority)
+        for job in situation.decisions.jobs.values()
+        if job.verdict in ("starts", "preempts") or job.placed or job.pipelined
+    ]
+
+
+def _higher_class(situation: Situation) -> Move:
+    job = situation.job
+    above = [priority for queue, priority in _rivals(situation) if queue == job.queue]
+    floor = max(above, default=None)
+    if any("priority" in reason.causes for reason in situation.reasons(PreemptDidNotHelp)):
+        floor = job.priority
+    if floor is None or not situation.conf.plugin("priority"):
+        return []
+    higher = [
+        (cls.value, cls.name)
+        for cls in situation.snapshot.priority_classes
+        if cls.value > max(floor, job.priority) and not cls.name.startswith("system-")
+    ]
+    return [SetPriorityClass(job=job.key, value=min(higher)[1])] if higher else []
+
+
+def _first_in_line(situation: Situation) -> Move:
+    """Lets its queue choose before those that take the free room in this cycle."""
+    own = situation.job.queue
+    if not situation.reasons(NoNodeFits) or own not in situation.queues:
+        return []
+    ahead = [situation.queues[queue].priority for queue, _ in _rivals(situation) if queue != own]
+    if not ahead or max(ahead) < situation.queues[own].priority:
+        return []
+    return [SetQueuePriority(queue=own, value=max(ahead) + 1)]

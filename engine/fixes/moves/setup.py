@@ -1,0 +1,109 @@
+"""Mending what stops a job whatever the room: queues, the conf, cordons and sharing consent."""
+
+from collections.abc import Iterator
+
+from engine.accelerators.consent import Consents
+from engine.findings.arguments import nearest
+from engine.fixes.edits import (
+    CreateQueue,
+    MendActions,
+    Move,
+    MoveJob,
+    OpenQueue,
+    Pack,
+    Release,
+    SetAction,
+    SetFlag,
+    ShareGpus,
+    Uncordon,
+)
+from engine.fixes.job_edits import pods_of
+from engine.fixes.room import Room
+from engine.fixes.situation import Situation
+from engine.reasons import (
+    ActionMissing,
+    HierarchyBroken,
+    NoNodeFits,
+    QueueClosed,
+    QueueMissing,
+    SharingConsent,
+)
+from engine.snapshot import PodGroup
+
+
+def setup_moves(situation: Situation) -> Iterator[Move]:
+    if situation.conf.refusal:
+        yield [MendActions()]
+    for reason in situation.job.reasons:
+        match reason:
+            case QueueClosed():
+                yield [OpenQueue(queue=reason.queue)]
+            case QueueMissing():
+                yield [CreateQueue(queue=reason.queue)]
+                meant = nearest(reason.queue, situation.queues)
+                if meant and _movable(situation.group):
+                    yield [MoveJob(job=situation.job.key, value=meant)]
+            case ActionMissing():
+                yield [SetAction(action=reason.action, value=True)]
+            case HierarchyBroken():
+                yield from _mend_tree(situation, reason)
+            case SharingConsent():
+                yield from _consent(situation, reason)
+            case NoNodeFits():
+                yield _uncordon(situation, reason)
+                yield _pack(situation, reason)
+
+
+def _movable(group: PodGroup) -> bool:
+    """Owners fix their queue when they are created."""
+    return group.owner is None and not group.from_manifest
+
+
+def _mend_tree(situation: Situation, reason: HierarchyBroken) -> Iterator[Move]:
+    tree = situation.queues
+    if reason.cause == "parent-missing" and reason.queue in tree:
+        yield [CreateQueue(queue=tree[reason.queue].parent)]
+    if reason.cause == "job-in-parent":
+        groups = [situation.group_of(key) for key in reason.jobs]
+        parents = {queue.parent or "root" for queue in tree.values()}
+        leaves = [queue for queue in tree.values() if queue.name not in parents]
+        leaves.sort(
+            key=lambda queue: ((queue.parent or "root") != reason.queue, queue.state != "Open")
+        )
+        if leaves and all(map(_movable, groups)):
+            yield [MoveJob(job=group.key, value=leaves[0].name) for group in groups]
+        pods = (pod for group in groups for pod in pods_of(situation.snapshot, group))
+        if situation.job.key not in reason.jobs and not any(pod.holds_room for pod in pods):
+            jobs = situation.decisions.jobs
+            yield [Release(job=key, abandoned=jobs[key].hidden) for key in reason.jobs]
+    yield [SetFlag(plugin="capacity", flag="enableHierarchy", value=False)]
+
+
+def _consent(situation: Situation, reason: SharingConsent) -> Iterator[Move]:
+    """Asks the holders of one node at a time, beginning where fewest have to agree."""
+    consents = Consents(situation.snapshot, situation.policy)
+    named = {holder.job for holder in reason.holders}
+    by_node: dict[str, set[tuple[str, str]]] = {}
+    for pod in situation.snapshot.pods:
+        is_named = pod.key in named or f"{pod.namespace}/{pod.group}" in named
+        if is_named and pod.holds_room and not consents.of(pod).consents:
+            by_node.setdefault(pod.node, set()).add((pod.namespace, consents.workload(pod)))
+    choices = sorted(
+        {tuple(sorted(scopes)) for scopes in by_node.values()}, key=lambda s: (len(s), s)
+    )
+    for scopes in choices[:3]:
+        yield [ShareGpus(namespace=namespace, workload=name) for namespace, name in scopes]
+
+
+def _uncordon(situation: Situation, reason: NoNodeFits) -> Move:
+    if not any(count.cause == "cordoned" for count in reason.causes):
+        return []
+    return [Uncordon(node=name) for name in Room(situation).cordoned_with_room()]
+
+
+def _pack(situation: Situation, reason: NoNodeFits) -> Move:
+    """Helps where the pods placed in this very cycle break the free room up."""
+    scattered = (reason.free_total or 0) >= (reason.requested or 0) > 0
+    if reason.resource and scattered and situation.decisions.placements:
+        return [Pack(resource=reason.resource)]
+    return []

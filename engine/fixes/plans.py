@@ -1,0 +1,81 @@
+"""Turning a plan into the cluster that it would make, and the changes that make it."""
+
+from collections.abc import Sequence
+
+import msgspec
+from msgspec import structs
+
+from engine.fixes.changes import Target
+from engine.fixes.conf_edits import edit_conf
+from engine.fixes.draft import Draft, RefusedError
+from engine.fixes.edits import Plan, SetQuota, ShareGpus, Uncordon
+from engine.fixes.job_edits import edit_jobs
+from engine.fixes.queue_edits import edit_queues
+from engine.phrases import listed
+from engine.policy import Policy, SharingFlag
+from engine.quantity import format_quantity
+from engine.snapshot import Snapshot
+
+CORDON_TAINT = "node.kubernetes.io/unschedulable"
+
+
+def draft_plan(snapshot: Snapshot, policy: Policy, plan: Plan) -> Draft | None:
+    """None if the cluster would refuse the plan."""
+    draft = Draft(snapshot, policy)
+    try:
+        edit_jobs(draft, plan)
+        edit_queues(draft, plan)
+        edit_conf(draft, plan)
+    except RefusedError:
+        return None
+    for edit in plan:
+        if isinstance(edit, SetQuota):
+            _set_quota(draft, edit)
+        elif isinstance(edit, Uncordon):
+            _uncordon(draft, edit.node)
+    if shared := [edit for edit in plan if isinstance(edit, ShareGpus)]:
+        _share(draft, shared)
+    return draft if draft.changes or not plan else None
+
+
+def _set_quota(draft: Draft, edit: SetQuota) -> None:
+    quotas = draft.snapshot.quotas
+    old = next(q for q in quotas if (q.namespace, q.name) == (edit.namespace, edit.quota))
+    new = structs.replace(old, hard={**old.hard, edit.resource: edit.value})
+    draft.update(quotas=tuple(new if quota is old else quota for quota in quotas))
+    before, after = (format_quantity(edit.resource, q.hard[edit.resource]) for q in (old, new))
+    # Volcano reads the status. The API server drops that half of the patch and the quota
+    # controller then writes the same; in a dump there is no controller to do it.
+    hard = {"hard": {edit.resource: after}}
+    target = Target("v1", "ResourceQuota", edit.quota, edit.namespace)
+    draft.patch(target, {"spec": hard, "status": hard})
+    draft.phrases.append(
+        f"raise {edit.resource} in quota {edit.namespace}/{edit.quota} from {before} to {after}"
+    )
+    draft.express(None)
+
+
+def _uncordon(draft: Draft, name: str) -> None:
+    old = next(node for node in draft.snapshot.nodes if node.name == name)
+    taints = tuple(taint for taint in old.taints if taint.key != CORDON_TAINT)
+    new = structs.replace(old, cordoned=False, taints=taints)
+    draft.update(nodes=tuple(new if node is old else node for node in draft.snapshot.nodes))
+    spec = {"unschedulable": None}
+    kept = {"taints": msgspec.to_builtins(list(taints)) or None} if taints != old.taints else {}
+    draft.patch(Target("v1", "Node", name), {"spec": {**spec, **kept}})
+    draft.phrases.append(f"uncordon node {name}")
+    draft.note(["Find out first why it was cordoned."])
+    draft.express(None)
+
+
+def _share(draft: Draft, edits: Sequence[ShareGpus]) -> None:
+    scopes = [(edit.namespace, edit.workload) for edit in edits]
+    flags = (
+        *(f for f in draft.policy.sharing_flags if (f.namespace, f.workload) not in scopes),
+        *(SharingFlag(enable_share_gpu=True, namespace=n, workload=w) for n, w in scopes),
+    )
+    rows = [{key: v for key, v in structs.asdict(flag).items() if v != ""} for flag in flags]
+    draft.patch_policy({"sharing_flags": rows}, sharing_flags=flags)
+    draft.express({"sharing_flags": rows})
+    draft.phrases.append(f"set enable_share_gpu for {listed([f'{n}/{w}' for n, w in scopes])}")
+    draft.note(["Guests then use the same devices, so ask the workloads' owners first."])

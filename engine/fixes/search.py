@@ -1,0 +1,126 @@
+"""The search for plans that start a job.
+
+Each evaluation says what is in the way now, and the moves against that extend the plan. So stacked
+blockers come to light one after another. A plan that works is then cut down to what it needs.
+"""
+
+import heapq
+import itertools
+import math
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from fractions import Fraction
+
+from msgspec import Struct, structs
+
+from engine.fixes.draft import Draft
+from engine.fixes.edits import Amount, Edit, Move, Plan, extended, plan_cost, plan_key
+from engine.fixes.plans import draft_plan
+from engine.fixes.prover import OutOfBudgetError, Prover
+from engine.fixes.situation import Situation
+
+Moves = Callable[[Situation], Iterable[Move]]
+
+_MOST_MOVES = 10
+# A plan whose job is not even admitted is about this much further from its goal.
+_STILL_HELD = 2
+
+
+class Proof(Struct, frozen=True):
+    plan: Plan
+    draft: Draft
+    after: Situation
+
+
+class Search:
+    def __init__(self, prover: Prover, start: Situation, moves: Moves) -> None:
+        self._prover, self._start, self._moves = prover, start, moves
+        self._failed: set[object] = set()
+        self._frontier: list[tuple[float, int, Plan, int, object]] = []
+        self._arrival = itertools.count()
+        self.proofs: list[Proof] = []
+
+    def run(self, most: int) -> list[Proof]:
+        self._expand((), self._start, depth=0)
+        with suppress(OutOfBudgetError):
+            while self._frontier and len(self.proofs) < most:
+                _, _, plan, depth, obstacles = heapq.heappop(self._frontier)
+                if self._covered(plan) or (tried := self._try(plan)) is None:
+                    continue
+                if tried.after.solved:
+                    self._keep(tried)
+                elif depth < _MOST_MOVES and tried.after.job.reasons != obstacles:
+                    self._expand(plan, tried.after, depth)
+        return self.proofs
+
+    def _expand(self, plan: Plan, situation: Situation, depth: int) -> None:
+        distance = _STILL_HELD * (situation.job.verdict == "held")
+        for move in self._moves(situation):
+            longer = extended(plan, (_beyond(plan, edit) for edit in move))
+            rank = plan_cost(longer) + distance
+            entry = (rank, next(self._arrival), longer, depth + 1, situation.job.reasons)
+            heapq.heappush(self._frontier, entry)
+
+    def _covered(self, plan: Plan) -> bool:
+        targets = _targets(plan)
+        return any(_targets(proof.plan) <= targets for proof in self.proofs)
+
+    def _try(self, plan: Plan) -> Proof | None:
+        """None if the plan has failed before, or the cluster would refuse it."""
+        key = plan_key(plan)
+        if not plan or key in self._failed:
+            return None
+        draft = draft_plan(self._start.snapshot, self._start.policy, plan)
+        after = draft and self._prover.evaluate(draft.snapshot, draft.policy)
+        if not (after and after.solved):
+            self._failed.add(key)
+        return Proof(plan, draft, after) if draft and after else None
+
+    def _keep(self, proof: Proof) -> None:
+        # The proof is kept at once and improved in place, since the budget may end at any step.
+        self.proofs.append(proof)
+        for edit in sorted(proof.plan, key=lambda edit: -edit.cost):
+            self._improve(tuple(other for other in self.proofs[-1].plan if other is not edit))
+        for edit in self.proofs[-1].plan:
+            if isinstance(edit, Amount):
+                self._tighten(edit)
+        best = _targets(self.proofs[-1].plan)
+        self.proofs[:-1] = [other for other in self.proofs[:-1] if not best <= _targets(other.plan)]
+
+    def _improve(self, plan: Plan) -> bool:
+        tried = self._try(plan)
+        if tried and tried.after.solved:
+            self.proofs[-1] = tried
+            return True
+        return False
+
+    def _tighten(self, edit: Amount) -> None:
+        """Bisects for the most steps back that still work. One step is tried first: most guesses
+        are exact."""
+        back = edit.step if edit.value < edit.start else -edit.step
+        works, fails = 0, math.ceil(abs(edit.value - edit.too_little) / edit.step)
+        while fails - works > 1:
+            steps = (works + fails) // 2 if works else 1
+            smaller = structs.replace(edit, value=edit.value + steps * back)
+            if self._improve(extended(self.proofs[-1].plan, [smaller])):
+                works = steps
+            else:
+                fails = steps
+
+
+def _targets(plan: Plan) -> set[tuple[str, ...]]:
+    return {edit.target for edit in plan}
+
+
+def _beyond(plan: Plan, edit: Edit) -> Edit:
+    """A number that the plan has moved before, to no avail, moves at least twice as far.
+
+    Jobs further ahead take the new room first, and one cycle for each of them would be too slow.
+    """
+    earlier = next((other for other in plan if other.target == edit.target), None)
+    if not (isinstance(earlier, Amount) and isinstance(edit, Amount)):
+        return edit
+    value: Fraction = edit.value
+    if earlier.value > earlier.start and value > earlier.start:
+        value = max(value, 2 * earlier.value - earlier.start)
+    return structs.replace(edit, start=earlier.start, too_little=earlier.value, value=value)

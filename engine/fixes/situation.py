@@ -1,0 +1,77 @@
+"""One job in one evaluated cluster: what the next step of a search is chosen from."""
+
+from datetime import datetime
+from functools import cached_property
+from typing import TypeVar
+
+from msgspec import structs
+
+from engine.assumed import assumed_pods
+from engine.conf import Conf, parse_conf
+from engine.cycle.ledger import Ledger
+from engine.effects import STARTING
+from engine.fixes.job_edits import pods_of
+from engine.owners import Owners
+from engine.pods import Pod
+from engine.policy import Policy, queues_under
+from engine.results import Decisions
+from engine.snapshot import PodGroup, Queue, Snapshot
+
+R = TypeVar("R")
+
+
+class Situation:
+    def __init__(
+        self, snapshot: Snapshot, policy: Policy, now: datetime, decisions: Decisions, key: str
+    ) -> None:
+        self.snapshot, self.policy, self.now, self.decisions = snapshot, policy, now, decisions
+        self.job = decisions.jobs[key]
+
+    @property
+    def solved(self) -> bool:
+        return self.job.verdict in STARTING
+
+    def reasons(self, kind: type[R]) -> list[R]:
+        return [reason for reason in self.job.reasons if isinstance(reason, kind)]
+
+    @cached_property
+    def conf(self) -> Conf:
+        return parse_conf(self.policy.conf_text(self.snapshot))
+
+    @cached_property
+    def queues(self) -> dict[str, Queue]:
+        return queues_under(self.snapshot.queues, self.policy)
+
+    @cached_property
+    def owners(self) -> Owners:
+        return Owners(self.snapshot)
+
+    @cached_property
+    def group(self) -> PodGroup:
+        return self.group_of(self.job.key)
+
+    def group_of(self, key: str) -> PodGroup:
+        namespace, _, name = key.partition("/")
+        return next(g for g in self.snapshot.groups if g.name == name and g.namespace == namespace)
+
+    @cached_property
+    def pods(self) -> list[Pod]:
+        """Its pods or, if it has none yet, those that it is expected to get."""
+        group = self.group
+        if self.job.pods:
+            return pods_of(self.snapshot, group)
+        ledger = self.open_ledger(structs.replace(self.snapshot, pods=(), groups=(group,)))
+        return list(assumed_pods(ledger, ledger.jobs[0], self.owners))
+
+    @cached_property
+    def missing_pods(self) -> list[Pod]:
+        """The pods that still need a node for the job to reach its minimum."""
+        pending = [pod for pod in self.pods if not pod.node and pod.phase == "Pending"]
+        placed = [pod for pod in self.pods if pod.node and not pod.deleting]
+        ready = sum(pod.phase != "Failed" for pod in placed)
+        return pending[: max(1, self.group.min_member - ready)]
+
+    def open_ledger(self, snapshot: Snapshot) -> Ledger:
+        """The books before a cycle, with the job in them even if its queue is missing."""
+        queues = {self.job.queue: Queue(self.job.queue), **self.queues}
+        return Ledger(snapshot, queues, self.conf, self.now.timestamp(), lambda _: False)

@@ -1,0 +1,74 @@
+"""The jobs whose end lets a job start."""
+
+from collections.abc import Collection
+from contextlib import suppress
+
+from engine.fixes.moves.jobs import cover
+from engine.fixes.prover import OutOfBudgetError, Prover
+from engine.fixes.room import Room
+from engine.fixes.situation import Situation
+from engine.reasons import NoNodeFits, SharingConsent, Shortfall
+from engine.removal import without_jobs
+
+_MOST_ROUNDS = 25
+
+
+def starts_after(prover: Prover, idle: Collection[str]) -> tuple[str, ...]:
+    """Empty if no such jobs were found. Idle jobs never end by themselves, so they are left out."""
+    baseline = prover.baseline
+    if baseline.job.can_never_run:
+        return ()
+
+    def after(keys: set[str]) -> Situation:
+        return prover.evaluate(without_jobs(baseline.snapshot, keys), baseline.policy)
+
+    proved: set[str] = set()
+    with suppress(OutOfBudgetError):
+        ended: set[str] = set()
+        situation = baseline
+        for _ in range(_MOST_ROUNDS):
+            more = _in_the_way(situation, baseline, idle)
+            if not more:
+                return ()
+            ended |= more
+            if (situation := after(ended)).solved:
+                proved = ended
+                break
+        for key in sorted(proved):
+            if len(proved) > 1 and after(proved - {key}).solved:
+                proved = proved - {key}
+    return tuple(sorted(proved))
+
+
+def _in_the_way(situation: Situation, baseline: Situation, idle: Collection[str]) -> set[str]:
+    def will_end(key: str) -> bool:
+        job = baseline.decisions.jobs.get(key)
+        return bool(job and not job.can_never_run and key not in (baseline.job.key, *idle))
+
+    keys: set[str] = set()
+    for reason in situation.reasons(Shortfall):
+        holders = [holder for holder in reason.holders if will_end(holder.job)]
+        short = reason.requested - reason.available
+        short -= sum(holder.amount for holder in holders if holder.job in keys)
+        keys.update(h.job for h in cover([h for h in holders if h.job not in keys], short))
+    if situation.reasons(NoNodeFits):
+        keys.update(filter(will_end, Room(situation).jobs_in_the_way(keys)))
+    if not keys:
+        keys = _indirectly_in_the_way(situation)
+    return set(filter(will_end, keys))
+
+
+def _indirectly_in_the_way(situation: Situation) -> set[str]:
+    """Holders of what is not counted in amounts, and the rivals that shrink a queue's share."""
+    if named := {
+        holder.job
+        for reason in (*situation.reasons(SharingConsent), *situation.reasons(NoNodeFits))
+        for holder in reason.holders
+    }:
+        return named
+    if not any(r.code == "queue-share" for r in situation.job.reasons) and not any(
+        count.cause == "ports" for miss in situation.reasons(NoNodeFits) for count in miss.causes
+    ):
+        return set()
+    jobs = situation.decisions.jobs.values()
+    return {job.key for job in jobs if job.verdict in ("running", "starts", "preempts", "evicted")}

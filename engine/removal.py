@@ -1,0 +1,42 @@
+"""A snapshot as it is once some jobs have ended or been deleted."""
+
+from collections.abc import Collection
+
+from msgspec import structs
+
+from engine.snapshot import Snapshot
+
+
+def without_jobs(snapshot: Snapshot, keys: Collection[str]) -> Snapshot:
+    """Without these PodGroups and their pods."""
+    names = {key.partition("/")[2] for key in keys}
+    return structs.replace(
+        snapshot,
+        groups=tuple(g for g in snapshot.groups if g.name not in names or g.key not in keys),
+        pods=tuple(
+            pod
+            for pod in snapshot.pods
+            if pod.group not in names or f"{pod.namespace}/{pod.group}" not in keys
+        ),
+    )
+
+
+def without_owned(snapshot: Snapshot, uids: Collection[str]) -> Snapshot:
+    """Without the objects of these UIDs and all that they own, as garbage collection leaves it."""
+    gone = set(uids) - {""}
+    while owned := {
+        workload.uid
+        for workload in snapshot.workloads
+        if workload.owner and workload.owner.uid in gone and workload.uid not in (*gone, "")
+    }:
+        gone |= owned
+    return structs.replace(
+        snapshot,
+        workloads=tuple(w for w in snapshot.workloads if w.uid not in gone),
+        groups=tuple(g for g in snapshot.groups if not (g.owner and g.owner.uid in gone)),
+        pods=tuple(
+            pod
+            for pod in snapshot.pods
+            if pod.uid not in gone and not (pod.owner and pod.owner.uid in gone)
+        ),
+    )
