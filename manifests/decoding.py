@@ -32,14 +32,15 @@ class _Labelled(Fields):
 
 
 @cache
-def _decoder(schema: type[T]) -> "msgspec.json.Decoder[T]":
+def _decoder(schema: Any) -> "msgspec.json.Decoder[Any]":
     return msgspec.json.Decoder(schema, dec_hook=read_quantity)
 
 
-def decode(raw: Raw | bytes, schema: type[T]) -> T:
+def decode(raw: Raw, schema: type[T]) -> T:
+    decoder: msgspec.json.Decoder[T] = _decoder(schema)  # type: ignore[arg-type]
     try:
         try:
-            return _decoder(schema).decode(raw)
+            return decoder.decode(raw)
         except msgspec.ValidationError:
             # Rare, so it may be slow: nulls, values typed without quotes, and real mistakes.
             return convert(msgspec.json.decode(raw), schema)
@@ -50,7 +51,7 @@ def decode(raw: Raw | bytes, schema: type[T]) -> T:
 
 
 def convert(data: Any, schema: type[T]) -> T:
-    tidy = _tidy(data, _describe(schema), "")
+    tidy = _tidy(data, _describe(schema), "")  # type: ignore[arg-type]
     try:
         return msgspec.convert(tidy, schema, strict=False, dec_hook=read_quantity)
     except msgspec.ValidationError as error:
@@ -78,7 +79,7 @@ def display_name(kind: str, identity: Identity) -> str:
 
 
 @cache
-def _describe(schema: type) -> Any:
+def _describe(schema: Any) -> Any:
     return msgspec.inspect.type_info(schema)
 
 

@@ -70,6 +70,12 @@ KINDS = {
 JOB_KINDS = ("RayCluster", "RayJob", "VolcanoJob", "Deployment", "Pod")
 JOB_KINDS_IN_WORDS = "a RayJob, RayCluster, Volcano Job, Deployment or Pod"
 
+# Without the optional kinds: kubectl fails if a cluster lacks a kind that it names.
+DUMP_COMMAND = (
+    "kubectl get nodes,pods,queues,podgroups,priorityclasses,resourcequotas,pdb,configmaps,"
+    "pvc,pv,storageclasses -A -o json > cluster.json"
+)
+
 _BY_API_KIND = {kind.api_kind: kind for kind in KINDS.values()}
 
 

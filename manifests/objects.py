@@ -15,7 +15,7 @@ from manifests.interning import Interner, fingerprint
 from manifests.kinds import JOB_KINDS, KINDS, AnyObject, Kind
 from manifests.scheduler_pod import APP_LABEL, read_process, redact
 from manifests.schema.cluster import ConfigMapObject, QueueObject
-from manifests.schema.common import Fields
+from manifests.schema.common import Fields, FrozenFields
 from manifests.schema.pods import PodObject
 
 ObjectType = TypeVar("ObjectType", bound=AnyObject)

@@ -54,7 +54,7 @@ def run_controllers(objects: Objects, groups: Sequence[PodGroup], admission: Adm
 
 
 def _plans(objects: Objects, admission: Admission) -> Iterator[tuple[Plan, bool]]:
-    running = {}
+    running: dict[str, workloads.RayClusterSpec] = {}
     for cluster in objects.of(workloads.RayClusterObject):
         running |= {owner.uid: cluster.spec for owner in cluster.metadata.owner_references}
         yield ray_cluster(cluster, admission), not cluster.metadata.uid

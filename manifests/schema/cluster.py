@@ -6,6 +6,7 @@ from manifests.schema.common import (
     Condition,
     Count,
     Fields,
+    FrozenFields,
     Identity,
     Int32,
     LabelSelector,

@@ -1,8 +1,9 @@
 """What all kinds of object have in common."""
 
+from collections.abc import Callable
 from datetime import datetime
 from functools import lru_cache
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
@@ -22,16 +23,22 @@ class Quantity(str):
 Quantities = dict[str, Quantity]
 
 
-@lru_cache(maxsize=8192, typed=True)
-def read_quantity(_: type, value: object) -> Quantity:
-    """msgspec's hook for `Quantity`. The cache spares nearly every call a Python frame."""
+def _quantity(_: type, value: object) -> Quantity:
     if parse_quantity(str(value)) < 0:
         raise ValueError(f"{value} is negative")
     return Quantity(value)
 
 
+# msgspec's hook for `Quantity`. The cache spares nearly every call a Python frame.
+read_quantity: Callable[[Any, Any], Quantity] = lru_cache(maxsize=8192, typed=True)(_quantity)
+
+
 class Fields(Struct, rename="camel", omit_defaults=True, gc=False):
     pass
+
+
+class FrozenFields(Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
+    """One instance of these can be the default of many objects."""
 
 
 class OwnerReference(FrozenFields, frozen=True):

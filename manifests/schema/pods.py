@@ -7,6 +7,7 @@ from msgspec import Meta, field
 from manifests.schema.common import (
     Condition,
     Fields,
+    FrozenFields,
     Int32,
     LabelSelector,
     Metadata,

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from manifests.schema.common import Count, Fields, Object, Present
+from manifests.schema.common import Count, Fields, FrozenFields, Object, Present
 from manifests.schema.pods import ContainerSpec, PodSpec, Requirements, Template
 
 
