@@ -1,30 +1,53 @@
 """The Celery tasks. Each takes an id, and finds in the database whether there is work to do."""
 
+import gc
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from celery import shared_task
+from django.db import OperationalError
 
 from clusters import evaluation, questions, retention, schedule
 from clusters.sync import TIME_LIMIT_SECONDS, sync_cluster
 
-# The first lets a task record why it ended; the second ends one that is stuck in a library.
-LIMITS = {"soft_time_limit": TIME_LIMIT_SECONDS, "time_limit": TIME_LIMIT_SECONDS + 60}
+logger = logging.getLogger(__name__)
+
+# The soft limit lets a task record why it ended; this one ends a task stuck in a library.
+HARD_LIMIT_SECONDS = TIME_LIMIT_SECONDS + 60
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """It would walk a large cluster's objects again and again while they are being made."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 @shared_task
 def dispatch() -> None:
-    schedule.dispatch()
+    try:
+        schedule.dispatch()
+    except OperationalError as error:  # This runs every second, so one line is enough.
+        logger.warning("The database cannot be used: %s", " ".join(str(error).split()))
 
 
-@shared_task(**LIMITS)
+@shared_task(soft_time_limit=TIME_LIMIT_SECONDS, time_limit=HARD_LIMIT_SECONDS)
 def sync(cluster_id: int) -> None:
-    sync_cluster(cluster_id)
+    with _collector_paused():
+        sync_cluster(cluster_id)
 
 
-@shared_task(**LIMITS)
+@shared_task(soft_time_limit=TIME_LIMIT_SECONDS, time_limit=HARD_LIMIT_SECONDS)
 def evaluate(cluster_id: int) -> None:
-    evaluation.evaluate_cluster(cluster_id)
+    with _collector_paused():
+        evaluation.evaluate_cluster(cluster_id)
 
 
-@shared_task(**LIMITS)
+@shared_task(soft_time_limit=TIME_LIMIT_SECONDS, time_limit=HARD_LIMIT_SECONDS)
 def answer(task_id: str) -> None:
     questions.answer(task_id)
 
