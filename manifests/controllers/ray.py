@@ -6,6 +6,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import structs
 
+from engine.accelerators.kuberay import pod_count
 from engine.snapshot import PodGroup
 from engine.workloads import RayContainer, RayGroup, Workload
 from manifests import values
@@ -68,7 +69,7 @@ def _plan(
     inherited = {k: v for k, v in metadata.labels.items() if k in (_QUEUE_LABEL, _PRIORITY_LABEL)}
     workers = [group for group in cluster.worker_group_specs if not group.suspend]
     parts = [(_HEAD, "head", _head_template(cluster, job), 1)]
-    parts += [(g.group_name, "worker", g.template, _pod_count(g)) for g in workers]
+    parts += [(g.group_name, "worker", g.template, pod_count(_ray_group(g))) for g in workers]
     templates = tuple(
         pod_template(
             workload,
@@ -98,7 +99,7 @@ def _sized(
     if cluster.enable_in_tree_autoscaling:
         members = charged = [worker.min_replicas * worker.num_of_hosts for worker in workers]
     else:  # KubeRay clamps the number of pods, but not what it reserves for them.
-        members = list(map(_pod_count, workers))
+        members = [pod_count(_ray_group(worker)) for worker in workers]
         charged = [worker.replicas * worker.num_of_hosts for worker in workers]
     parts = [(_amounts(cluster.head_group_spec.template), 1), (_submitter(job), 1)]
     parts += [(_amounts(w.template), count) for w, count in zip(workers, charged, strict=True)]
@@ -112,14 +113,6 @@ def _sized(
         network_topology="volcano.sh/network-topology-mode" in metadata.labels,
         notes=(_OPERATOR_NOTE,),
     )
-
-
-def _pod_count(group: RayGroupSpec) -> int:
-    replicas = group.replicas
-    clamped = (
-        group.min_replicas if replicas < group.min_replicas else min(replicas, group.max_replicas)
-    )
-    return clamped * group.num_of_hosts
 
 
 def _amounts(template: Template) -> dict[str, Fraction]:

@@ -1,0 +1,153 @@
+"""evaluate, explain and preview. Each imports only what its options need, to start quickly."""
+
+import gc
+from argparse import Namespace
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from time import perf_counter
+
+from msgspec import structs
+
+from engine import evaluation
+from engine.policy import Policy, queues_under
+from engine.report import Json, evaluation_json, eviction_json, finding_json, job_json
+from engine.results import Finding
+from engine.snapshot import Snapshot
+from engine.webhook import check_queues
+from manifests import build_snapshot, load, read_paths
+from queuewarden.offline.inputs import read_conf, read_policy
+from queuewarden.offline.output import Progress, print_json, progress
+
+
+def evaluate(arguments: Namespace) -> int:
+    now = datetime.now(UTC)
+    with progress() as shown:
+        policy = read_policy(arguments.policy)
+        snapshot, timings = _snapshot(arguments, shown)
+        started = perf_counter()
+        result = evaluation.evaluate(snapshot, policy, now)
+        timings["cycle_seconds"] += perf_counter() - started
+        report = evaluation_json(result) | {"timings": timings}
+        report["findings"] = [*_policy_findings(snapshot, policy), *report["findings"]]
+        if arguments.fixes:
+            _add_fixes(report["jobs"], snapshot, policy, now, shown)
+    if arguments.output == "json":
+        print_json(report)
+    else:
+        from queuewarden.offline.tables import show_evaluation
+
+        new = [group.key for group in snapshot.groups if group.from_manifest]
+        show_evaluation(report, result.inventory, new)
+    return 0
+
+
+def explain(arguments: Namespace) -> int:
+    from queuewarden.offline.lookup import find_job
+
+    now = datetime.now(UTC)
+    with progress() as shown:
+        policy = read_policy(arguments.policy)
+        snapshot, _ = _snapshot(arguments, shown)
+        key = find_job(snapshot, arguments.job)
+        result = evaluation.evaluate(snapshot, policy, now)
+        job = job_json(result.decisions.jobs[key])
+        _add_fixes({key: job}, snapshot, policy, now, shown)
+    job["evictions"] = [
+        eviction_json(eviction)
+        for eviction in result.decisions.evictions
+        if key in (eviction.job, eviction.caused_by)
+    ]
+    job["findings"] = [
+        *_policy_findings(snapshot, policy),
+        *(finding_json(f) for f in result.findings if _bears_on(f, key, job["queue"])),
+    ]
+    if arguments.output == "json":
+        print_json(job)
+    else:
+        from queuewarden.offline.tables import show_job
+
+        show_job(job)
+    return 0
+
+
+def preview(arguments: Namespace) -> int:
+    from engine import preview as previews
+
+    with progress() as shown:
+        before = read_policy(arguments.current_policy)
+        after = read_policy(arguments.policy) if arguments.policy else before
+        if arguments.conf:
+            after = structs.replace(after, scheduler_conf=read_conf(arguments.conf))
+        snapshot, _ = _snapshot(arguments, shown)
+        result = previews.preview(snapshot, before, after, datetime.now(UTC))
+    report = previews.preview_json(result)
+    report["findings"] = [*_new_queues(snapshot, after), *map(finding_json, snapshot.findings)]
+    if arguments.output == "json":
+        print_json(report)
+    else:
+        from queuewarden.offline.tables import show_preview
+
+        show_preview(report)
+    return int(arguments.fail_on_harm and result.harms)
+
+
+def _snapshot(arguments: Namespace, shown: Progress) -> tuple[Snapshot, dict[str, float]]:
+    shown.step = "Reading"
+    started = perf_counter()
+    objects = load(read_paths(arguments.files))
+    decoded = perf_counter()
+    shown.step = "Evaluating"
+    snapshot = build_snapshot(objects, version=arguments.volcano_version)
+    return snapshot, {"read_seconds": decoded - started, "cycle_seconds": perf_counter() - decoded}
+
+
+def _add_fixes(
+    jobs: dict[str, Json], snapshot: Snapshot, policy: Policy, now: datetime, shown: Progress
+) -> None:
+    from engine.fixes import Adviser, advice_json
+
+    # The search runs many cycles, and they do leave garbage. What is read stays out of its way.
+    gc.freeze()
+    gc.enable()
+    adviser = Adviser(snapshot, policy, now)
+    stuck = [key for key, job in jobs.items() if job["verdict"] in ("held", "waits")]
+    for number, key in enumerate(stuck, 1):
+        shown.step = f"Searching for fixes: job {number} of {len(stuck)}"
+        jobs[key].update(advice_json(adviser.advise(key)))
+    gc.unfreeze()
+
+
+def _bears_on(finding: Finding, key: str, queue: str) -> bool:
+    if finding.jobs or finding.queues:
+        return key in finding.jobs or queue in finding.queues
+    return finding.severity == "error" or finding.code.endswith("-assumed")
+
+
+def _policy_findings(snapshot: Snapshot, policy: Policy) -> Iterator[Json]:
+    """A policy file is not checked on saving, as one in the admin is."""
+    if not policy.queues:
+        return
+    current = {queue.name: queue for queue in snapshot.queues}
+    for refusal in check_queues(current, queues_under(snapshot.queues, policy)):
+        finding = Finding(
+            code="policy-refused",
+            message=f"Volcano would refuse this policy. {refusal.message}",
+            remedy="Correct the policy file; the cluster cannot be set like this.",
+            severity="error",
+            queues=(refusal.queue,),
+            evidence={"field": refusal.field},
+        )
+        yield finding_json(finding)
+    yield from _new_queues(snapshot, policy)
+
+
+def _new_queues(snapshot: Snapshot, policy: Policy) -> Iterator[Json]:
+    for name in sorted(policy.queues.keys() - {queue.name for queue in snapshot.queues}):
+        finding = Finding(
+            code="policy-new-queue",
+            message=f"The queue {name} is only in the policy, and was taken to be a new one.",
+            remedy="If it should override one of the cluster's queues, check its spelling.",
+            severity="info",
+            queues=(name,),
+        )
+        yield finding_json(finding)

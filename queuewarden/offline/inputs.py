@@ -1,0 +1,30 @@
+"""The policy and the conf that a command is given."""
+
+import re
+from collections.abc import Iterable
+
+from engine.policy import Policy
+from manifests import InputError, build_snapshot, load, read_paths, redact
+from manifests.documents import as_utf8
+from manifests.policy_file import merge_policies, parse_policy, with_catalogue
+
+_MAX_CONF_BYTES = 2**20  # what a ConfigMap can hold
+
+
+def read_policy(paths: Iterable[str]) -> Policy:
+    return with_catalogue(merge_policies(parse_policy(*file) for file in read_paths(paths)))
+
+
+def read_conf(path: str) -> str:
+    ((name, data),) = read_paths([path])
+    if len(data) > _MAX_CONF_BYTES:
+        raise InputError("larger than a ConfigMap's limit of 1 MiB", name)
+    try:
+        text = as_utf8(data).decode(errors="replace")
+    except InputError as error:
+        raise error.within(name) from None
+    if re.search(r"""\bkind["']?: *["']?ConfigMap""", text):
+        text = build_snapshot(load([(name, data)])).scheduler.conf or ""
+    if not text.strip():
+        raise InputError("holds no scheduler conf", name)
+    return redact(text)
