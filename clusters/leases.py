@@ -38,12 +38,16 @@ def mark_queued(cluster_id: int, purpose: str) -> bool:
 
 
 def unmark_queued(cluster_id: int, purpose: str) -> None:
-    _lease(cluster_id, purpose).update(queued_until=timezone.now())
+    _queued_until(cluster_id, purpose, timezone.now())
 
 
 def postpone(cluster_id: int, purpose: str) -> None:
     """Keep work that has failed from being sent again at once."""
-    _lease(cluster_id, purpose).update(queued_until=timezone.now() + TERM)
+    _queued_until(cluster_id, purpose, timezone.now() + TERM)
+
+
+def _queued_until(cluster_id: int, purpose: str, until: datetime) -> None:
+    Lease.objects.filter(cluster=cluster_id, purpose=purpose).update(queued_until=until)
 
 
 def busy(purpose: str) -> set[int]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
-from django.db.models.signals import post_save, pre_save
+from django.db.models.signals import post_save, pre_delete, pre_save
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -35,6 +35,12 @@ def follow_settings(instance: Cluster, raw: bool, **_: object) -> None:
     elif before.sync_interval_seconds != instance.sync_interval_seconds:
         soon = timezone.now() + timedelta(seconds=instance.sync_interval_seconds)
         state.filter(next_sync_at__gt=soon).update(next_sync_at=soon)
+
+
+@receiver(pre_delete, sender=Cluster)
+def wait_for_result(instance: Cluster, **_: object) -> None:
+    """A result that is being stored would add rows after the cluster's had been deleted."""
+    Cluster.objects.select_for_update().filter(pk=instance.pk).first()
 
 
 @receiver(signals.cluster_added)

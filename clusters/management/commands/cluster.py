@@ -8,7 +8,7 @@ from django.core.management import BaseCommand, CommandError
 
 from clusters.enforcement.secrets import rotate_url
 from clusters.registry import add_cluster
-from manifests.paths import read_paths
+from manifests import read_paths
 from policies.models import Cluster
 
 

@@ -1,0 +1,108 @@
+"""Which work is sent, and how leases keep it to one worker."""
+
+import threading
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from clusters import leases, schedule
+from clusters.models import ClusterState, Job, Lease
+from clusters.reading import consistent
+from clusters.registry import add_cluster
+from policies import edits
+from policies.models import Cluster
+from tests.clusters import scenario
+from tests.support.process import wait_for
+
+
+def syncs(sent):
+    return [Cluster.objects.get(pk=pk).name for work, pk in sent if work == "sync"]
+
+
+def test_a_new_cluster_is_synced_at_once(db, sent, django_capture_on_commit_callbacks):
+    with django_capture_on_commit_callbacks(execute=True):
+        edits.save(Cluster(name="new"), author="a test")
+    assert syncs(sent) == ["new"]
+
+
+def test_a_saved_policy_is_evaluated_at_once(cluster, sent, django_capture_on_commit_callbacks):
+    scenario.synced(cluster, scenario.over_capability())
+    with django_capture_on_commit_callbacks(execute=True):
+        scenario.set_capability(cluster, 8)
+        scenario.set_capability(cluster, 9)
+    assert sent == [("evaluate", cluster.pk)]
+
+
+def test_work_is_queued_once_and_again_if_its_message_is_lost(cluster, sent):
+    for _ in range(3):
+        schedule.dispatch()
+    assert syncs(sent) == ["prod"]
+
+    Lease.objects.update(queued_until=timezone.now())
+    schedule.dispatch()
+    assert syncs(sent) == ["prod", "prod"]
+
+
+def test_a_dump_is_evaluated_and_never_synced(db, sent):
+    cluster = add_cluster("copy", dump=scenario.as_dump(scenario.over_capability()))
+    schedule.dispatch()
+    assert (syncs(sent), ("evaluate", cluster.pk) in sent) == ([], True)
+
+
+def test_failing_clusters_take_turns_and_leave_room_for_the_others(db, sent):
+    for name in ("bad-1", "bad-2", "bad-3", "good"):
+        edits.save(Cluster(name=name), author="a test")
+    ClusterState.objects.exclude(cluster__name="good").update(failing_since=timezone.now())
+
+    schedule.dispatch()
+    schedule.dispatch()
+
+    assert syncs(sent) == ["good", "bad-1"]
+
+
+@pytest.mark.parametrize(("field", "value"), [("sync_interval_seconds", 1), ("context", "another")])
+def test_changed_settings_do_not_wait_for_the_old_interval(cluster, field, value):
+    ClusterState.objects.update(next_sync_at=timezone.now() + timedelta(hours=1))
+    setattr(cluster, field, value)
+    edits.save(cluster, author="a test")
+    assert scenario.state_of(cluster).next_sync_at < timezone.now() + timedelta(seconds=2)
+
+
+def test_a_lease_has_one_holder_until_it_expires(cluster):
+    with leases.hold(cluster.pk, "sync") as first:
+        with leases.hold(cluster.pk, "sync") as second:
+            assert (first, second, leases.mark_queued(cluster.pk, "sync")) == (True, False, False)
+        Lease.objects.update(held_until=timezone.now())
+        heir = leases.hold(cluster.pk, "sync")
+        assert heir.__enter__()
+    assert leases.busy("sync") == {cluster.pk}  # The first holder did not end its heir's lease.
+    heir.__exit__(None, None, None)
+    assert leases.busy("sync") == set()
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_lease_is_renewed_while_the_work_goes_on(sent, cluster, monkeypatch):
+    monkeypatch.setattr(leases, "TERM", timedelta(seconds=0.2))
+    with leases.hold(cluster.pk, "sync"):
+        lease = Lease.objects.filter(purpose="sync")
+        first_end = lease.get().held_until
+        assert wait_for(lambda: lease.get().held_until > first_end, "a renewal")
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_reader_sees_one_result_while_the_next_is_stored(sent, cluster):
+    scenario.synced(cluster, scenario.over_capability())
+
+    def store_next():
+        scenario.synced(cluster, scenario.over_capability()[:-1])
+        connection.close()
+
+    with consistent():
+        promised = scenario.state_of(cluster).counts["jobs"]
+        writer = threading.Thread(target=store_next)
+        writer.start()
+        writer.join()  # It would never end if the reader held it up.
+        assert Job.objects.count() == promised == 2
+    assert Job.objects.count() == 1
