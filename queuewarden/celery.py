@@ -23,10 +23,3 @@ def keep_django_logging(**_: object) -> None:
 def mark_worker_alive(**_: object) -> None:
     """Health checks read this file's age."""
     (settings.HOME / "worker-alive").touch()
-
-
-@signals.beat_init.connect
-def mark_beat_alive(**_: object) -> None:
-    signals.after_task_publish.connect(
-        lambda **_: (settings.HOME / "beat-alive").touch(), weak=False
-    )

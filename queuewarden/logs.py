@@ -4,10 +4,7 @@ import logging
 
 from celery import current_task
 
-
-def _printable(text: str) -> str:
-    """Names from a cluster must not start a line of their own or drive a terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+from manifests.errors import printable
 
 
 class LineFormatter(logging.Formatter):
@@ -22,4 +19,5 @@ class LineFormatter(logging.Formatter):
         lines = [" ".join([*fields, record.getMessage()])]
         if record.exc_info:
             lines += [f"    {line}" for line in self.formatException(record.exc_info).split("\n")]
-        return "\n".join(map(_printable, lines))
+        # Names from a cluster must not start a line of their own or drive a terminal.
+        return "\n".join(map(printable, lines))

@@ -1,6 +1,5 @@
 import pytest
 from django.conf import settings
-from django.core.cache import cache
 
 from queuewarden.celery import app
 from tests.support.fixtures import *  # noqa: F403
@@ -42,13 +41,6 @@ def django_db_modify_db_settings(request, tmp_path_factory):
     redis = Redis(tmp_path_factory.mktemp("redis"), settings.REDIS_PORT).start()
     yield
     redis.kill()
-
-
-@pytest.fixture(autouse=True)
-def _forget_throttles(request):
-    if _uses_database(request.node):
-        request.getfixturevalue("django_db_setup")
-        cache.clear()
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Database, cache and task queue: PostgreSQL and Redis where named, else files in the home."""
+"""Database and task queue: PostgreSQL and Redis where named, else files in the home."""
 
 from typing import Any
 
@@ -32,21 +32,16 @@ DATABASES = {
     }
 }
 
-CACHES: dict[str, dict[str, Any]]
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
 if environment.url("REDIS_URL", ("redis", "rediss")):
-    _timeouts = {"socket_connect_timeout": 2, "socket_timeout": 5}
     CELERY_BROKER_URL = environment.text("REDIS_URL")
-    CELERY_BROKER_TRANSPORT_OPTIONS = {**_timeouts, "max_retries": 0}
+    CELERY_BROKER_TRANSPORT_OPTIONS = {
+        "socket_connect_timeout": 2,
+        "socket_timeout": 5,
+        "max_retries": 0,
+    }
     # A busy worker leaves tasks to the others.
     CELERY_WORKER_PREFETCH_MULTIPLIER = 1
-    CACHES = {
-        "default": {
-            "BACKEND": "django.core.cache.backends.redis.RedisCache",
-            "LOCATION": CELERY_BROKER_URL,
-            "OPTIONS": _timeouts,
-        }
-    }
 else:
     _messages = HOME / "broker" / "messages"
     _messages.mkdir(parents=True, exist_ok=True)
@@ -60,22 +55,16 @@ else:
     }
     # No limit: on this transport, a worker that reaches one pauses for two seconds.
     CELERY_WORKER_PREFETCH_MULTIPLIER = 0
-    CACHES = {
-        "default": {
-            "BACKEND": "django.core.cache.backends.filebased.FileBasedCache",
-            "LOCATION": HOME / "cache",
-        }
-    }
 
 CELERY_BEAT_SCHEDULE = {
-    # It expires, so that dispatches do not pile up while no worker runs.
+    # It expires, so that a worker which comes back does not run all that it missed.
     "dispatch": {"task": "clusters.tasks.dispatch", "schedule": 1.0, "options": {"expires": 10}},
 }
-# The one entry has no state worth a file.
-CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
+CELERY_BEAT_SCHEDULER = "queuewarden.beat:Scheduler"
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_TASK_IGNORE_RESULT = True
+CELERY_RESULT_EXPIRES = None  # Or beat would add an entry that cleans results up.
 # What could not be sent is still due in the database, and the next dispatch finds it.
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_WORKER_CONCURRENCY = environment.positive_int("QUEUEWARDEN_WORKER_PROCESSES", 4)

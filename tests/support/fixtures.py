@@ -51,28 +51,31 @@ def migrated_database(tmp_path_factory, postgresql):
     return name
 
 
+def _until_done(stack):
+    yield stack
+    stack.close()
+    print(stack.logs())  # pytest shows this beside a failure.
+
+
 @pytest.fixture
 def new_stack(tmp_path_factory):
     """An installation on which no command has run yet."""
     stack = Stack(tmp_path_factory.mktemp("stack"))
-    yield stack
-    stack.close()
+    yield from _until_done(stack)
 
 
 @pytest.fixture
 def sqlite_stack(tmp_path_factory, migrated_home):
     stack = Stack(tmp_path_factory.mktemp("stack"))
     shutil.copytree(migrated_home, stack.home)
-    yield stack
-    stack.close()
+    yield from _until_done(stack)
 
 
 @pytest.fixture
 def postgresql_stack(tmp_path_factory, postgresql, migrated_database, redis):
     database_url = postgresql.url(postgresql.create_database(template=migrated_database))
     stack = Stack(tmp_path_factory.mktemp("stack"), DATABASE_URL=database_url, REDIS_URL=redis.url)
-    yield stack
-    stack.close()
+    yield from _until_done(stack)
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

@@ -102,6 +102,8 @@ class Kube:
             path = f"/apis/{crds.KINDS[kind]}"
             plural = f'"{spec["names"]["plural"]}"'
             wait_for(lambda p=path, n=plural: n in self.session.get(self.url + p).text, kind)
+        self._resources.cache_clear()
+        for kind in kinds:
             self.list(crds.KINDS[kind], kind)
 
     def request(self, method, path, body=None, tolerate=()):

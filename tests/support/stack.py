@@ -50,10 +50,12 @@ class Stack:
         return self
 
     def close(self):
-        for name, process in self.processes.items():
+        for process in self.processes.values():
             process.kill()
-            if process.log.exists():  # pytest shows this beside a failure.
-                print(f"--- {name}\n{process.output()[-4000:]}")
+
+    def logs(self):
+        started = {name: p for name, p in self.processes.items() if p.log.exists()}
+        return "".join(f"--- {name}\n{p.output()[-4000:]}\n" for name, p in started.items())
 
     def run(self, *arguments, status=0, stdin=""):
         """Run `queuewarden ARGUMENTS`, check its exit status and return the finished process."""
