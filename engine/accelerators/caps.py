@@ -115,7 +115,7 @@ class CapAccounts:
         return tuple(
             Holder(
                 key,
-                self._census.owners.name(group),
+                group.known_name,
                 number(self._jobs[cap][key][1]),
                 idle=not any(pod.holds_room for pod in self._census.pods_of(group)),
             )

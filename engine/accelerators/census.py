@@ -31,6 +31,7 @@ class Census:
             lambda shares: add_up((share.devices, n) for share, n in Counter(shares).items())
         )
         self._minimums: dict[object, tuple[PodGroup, Devices]] = {}
+        self._summed: dict[int, Devices] = {}
         self._short_of: dict[object, bool] = {}
 
     @classmethod
@@ -78,15 +79,12 @@ class Census:
     @cached_property
     def reservations(self) -> list[tuple[PodGroup, Devices]]:
         """What admitted jobs have reserved beyond what they hold, by Volcano's rule for queues."""
-        reservations = []
-        for group in self.snapshot.groups:
-            if group.min_resources is None or group.phase not in ("Inqueue", "Running"):
-                continue
-            if group.phase == "Running" and not self._runs_below_minimum(group):
-                continue
-            if reserved := self.unheld_minimum(group):
-                reservations.append((group, reserved))
-        return reservations
+        return [
+            (group, reserved)
+            for group in self.snapshot.groups
+            if group.phase == "Inqueue" or (group.phase == "Running" and self._runs_short(group))
+            if group.min_resources is not None and (reserved := self.unheld_minimum(group))
+        ]
 
     def unheld_minimum(self, group: PodGroup) -> Devices:
         """The part of the job's minimum that is not on a node yet."""
@@ -131,16 +129,21 @@ class Census:
                 pods[pod.namespace, pod.group].append(pod)
         return pods
 
-    def _runs_below_minimum(self, group: PodGroup) -> bool:
+    def _runs_short(self, group: PodGroup) -> bool:
         """Whether a job has its gang and yet fewer devices than `minResources`, which is rare."""
+        minimum = self._summed.get(id(group.min_resources))
+        if minimum is None:
+            minimum = self.converter.summed(group.min_resources or {})
+            self._summed[id(group.min_resources)] = minimum
+        if not minimum:
+            return False
         shares = self.holdings.by_group.get((group.namespace, group.name), ())
-        key = (id(group.min_resources), *shares)
+        key = (id(minimum), *shares)
         short = self._short_of.get(key)
         if short is None:
             held = self.sums[tuple(shares)]
             short = self._short_of[key] = any(
-                amount.beyond(held.get(family, NONE)) != NONE
-                for family, amount in self.converter.summed(group.min_resources or {}).items()
+                amount.beyond(held.get(family, NONE)) != NONE for family, amount in minimum.items()
             )
         return short and sum(pod.holds_room for pod in self.pods_of(group)) >= group.min_member
 

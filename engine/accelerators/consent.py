@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from engine.accelerators.caps import lineage
-from engine.owners import Owners
 from engine.pods import Pod
 from engine.policy import Policy, SharingFlag, queues_under
 from engine.snapshot import PodGroup, Snapshot
@@ -109,16 +108,12 @@ class Consents:
             # A Deployment names its ReplicaSets after itself and this label.
             names.append(pod.owner.name.removesuffix(f"-{pod.labels.get('pod-template-hash')}"))
         if group := self.group(pod):
-            names.append(self._owners.name(group))
+            names.append(group.known_name)
         return [*names, pod.owner.name if pod.owner else pod.name]
 
     @cached_property
     def _groups(self) -> dict[tuple[str, str], PodGroup]:
         return {(group.namespace, group.name): group for group in self._snapshot.groups}
-
-    @cached_property
-    def _owners(self) -> Owners:
-        return Owners(self._snapshot)
 
 
 def _by_flag(flag: SharingFlag) -> Consent:

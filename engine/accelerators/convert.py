@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from fractions import Fraction
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from engine.accelerators.devices import NONE, UNKNOWN, ZERO, Amount, Devices, Family
 from engine.accelerators.nodes import NodeClass, Use
@@ -41,6 +41,13 @@ class Share:
         self.devices = devices
 
 
+class _Offer(NamedTuple):
+    capacity: Resources
+    allocatable: Resources
+    labels_read: set[str]
+    key: object
+
+
 class Converter:
     def __init__(self, rows: Iterable[MappingRow]) -> None:
         self.table = MappingTable(rows)
@@ -51,6 +58,7 @@ class Converter:
         self.census: Census | None = None  # of the snapshot last counted
         self._interned: dict[frozenset[tuple[Family, Amount]], Share] = {}
         self._classes: dict[object, NodeClass] = {}
+        self._offers: dict[tuple[int, int], tuple[Node, _Offer]] = {}
         self._labels_read: Memo[tuple[str, ...], set[str]] = Memo(self.table.labels_read)
         self._conditions: dict[str, dict[str, list[NodeCondition]]] = {
             "label": {},
@@ -60,12 +68,12 @@ class Converter:
             self._conditions[condition.source].setdefault(condition.key, []).append(condition)
 
     def node_class(self, node: Node) -> NodeClass:
-        is_device = self.is_device
-        allocatable = {name: amount for name, amount in node.allocatable.items() if is_device[name]}
-        capacity = allocatable | {n: amount for n, amount in node.capacity.items() if is_device[n]}
-        labels = {
-            key: node.labels[key] for key in node.labels.keys() & self._labels_read[tuple(capacity)]
-        }
+        # Equal nodes share their mappings. Keeping the node stops those ids from being used again.
+        same = id(node.capacity), id(node.allocatable)
+        if same not in self._offers:
+            self._offers[same] = node, self._offer(node)
+        offer = self._offers[same][1]
+        labels = {key: node.labels[key] for key in node.labels.keys() & offer.labels_read}
         met = [
             condition
             for source, values in (("label", node.labels), ("annotation", node.annotations))
@@ -73,9 +81,11 @@ class Converter:
             for condition in self._conditions[source][key]
             if fnmatchcase(values[key], condition.value)
         ]
-        key = (frozenset(met), frozenset(labels.items()), _exact(capacity), _exact(allocatable))
+        key = (frozenset(met), frozenset(labels.items()), offer.key)
         if key not in self._classes:
-            self._classes[key] = NodeClass(self.table, key[0], labels, capacity, allocatable)
+            self._classes[key] = NodeClass(
+                self.table, key[0], labels, offer.capacity, offer.allocatable
+            )
         return self._classes[key]
 
     def container(self, resources: Resources, node: NodeClass) -> Devices:
@@ -105,6 +115,13 @@ class Converter:
             share = max(counts) if counts else self._largest(family, uses, node).low
             devices[family] = max(1, math.ceil(share))
         return devices
+
+    def _offer(self, node: Node) -> _Offer:
+        is_device = self.is_device
+        allocatable = {name: amount for name, amount in node.allocatable.items() if is_device[name]}
+        capacity = allocatable | {n: amount for n, amount in node.capacity.items() if is_device[n]}
+        labels_read = self._labels_read[tuple(capacity)]
+        return _Offer(capacity, allocatable, labels_read, (_exact(capacity), _exact(allocatable)))
 
     def _largest(self, family: Family, uses: list[Use], node: NodeClass) -> Amount:
         """The largest dimension is the part of the devices that others cannot use."""

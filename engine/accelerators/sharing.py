@@ -1,7 +1,7 @@
 """Sharing consent in a snapshot: the room for guests, and who keeps them out."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 
 from engine.accelerators.consent import Consents, describe_consent
@@ -14,6 +14,7 @@ from engine.policy import Policy
 from engine.quantity import Resources
 from engine.reasons import MAX_HOLDERS, Holder, SharingConsent
 from engine.requests import pod_request
+from engine.results import Amounts
 from engine.snapshot import Snapshot
 
 
@@ -36,19 +37,31 @@ class ConsentGate:
 
     def room(self, node_name: str) -> Resources:
         """How much of each shared name is open to new guests."""
-        return self._opening(node_name).room if node_name in self._nodes else {}
+        if node_name not in self._nodes:
+            return {}
+        opening = self._opening(node_name)
+        # Where nothing is closed, a lack of room is Volcano's to judge, and perhaps to preempt for.
+        return opening.room if opening.closed else self._nodes[node_name].allocatable
 
-    def refusal(self, pod: Pod, node_names: Iterable[str]) -> SharingConsent:
+    def refusal(
+        self, pod: Pod, node_names: Iterable[str], placed: Mapping[str, Amounts] | None = None
+    ) -> SharingConsent:
+        """`placed` is, by node, what the cycle has given to guests so far."""
         request = pod_request(pod.shape)
-        openings = [self._opening(name) for name in node_names if name in self._nodes]
+        openings = {name: self._opening(name) for name in node_names if name in self._nodes}
+        placed = placed or {}
+
+        def left(node: str, name: str) -> Fraction:
+            return openings[node].room.get(name, ZERO) - Fraction(placed.get(node, {}).get(name, 0))
+
         most = {
-            name: max((opening.room.get(name, ZERO) for opening in openings), default=ZERO)
+            name: max([ZERO, *(left(node, name) for node in openings)])
             for name in self._names
             if request.get(name)
         }
         resource = min(most, key=lambda name: most[name] / request[name])
         refusing: dict[tuple[str, str], int] = defaultdict(int)
-        for opening in openings:
+        for opening in openings.values():
             for holder, devices, consent in opening.holdings:
                 if not consent.consents:
                     refusing[self._job(holder), self._consents.workload(holder)] += devices

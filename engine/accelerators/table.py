@@ -7,6 +7,9 @@ from engine.accelerators.devices import Family
 from engine.accelerators.rows import LABEL_PREFIX, row_key
 from engine.policy import MappingRow
 
+# A Volcano Job's minResources repeats each amount under its name in a ResourceQuota.
+QUOTA_PREFIXES = ("requests.", "limits.", "count/")
+
 
 def precedence(row: MappingRow) -> tuple[int, int]:
     return len(set(row.when)), len(row.pattern)
@@ -30,7 +33,8 @@ class MappingTable:
         """The rows whose pattern matches, whatever their conditions, the winner first."""
         found = self._matches.get(name)
         if found is None:
-            rows = (row for row in self.rows if fnmatchcase(name, row.pattern))
+            candidates = () if name.startswith(QUOTA_PREFIXES) else self.rows
+            rows = (row for row in candidates if fnmatchcase(name, row.pattern))
             found = self._matches[name] = tuple(sorted(rows, key=precedence, reverse=True))
         return found
 

@@ -10,7 +10,7 @@ from engine.accelerators.census import Census
 from engine.accelerators.devices import number
 from engine.accelerators.nodes import NodeClass, Use
 from engine.accelerators.rows import row_key
-from engine.accelerators.table import precedence
+from engine.accelerators.table import QUOTA_PREFIXES, precedence
 from engine.policy import Policy
 from engine.results import Finding
 
@@ -50,7 +50,7 @@ def unmapped(census: Census) -> Iterator[Finding]:
 
 def _looks_like_a_device(name: str, mapped_domains: set[str]) -> bool:
     domain, slash, rest = name.lower().partition("/")
-    if not slash:
+    if not slash or name.startswith(QUOTA_PREFIXES):
         return False
     of_a_vendor = domain in mapped_domains and not _OTHER_WORD.search(rest)
     return of_a_vendor or _DEVICE_WORD.search(name.lower()) is not None
