@@ -9,6 +9,7 @@ from engine.quantity import format_quantity
 from engine.webhook import LIMITS
 from policies import models
 from policies.models.accelerators import describe_scope
+from policies.models.queues import cap_text
 
 CLUSTER = "Cluster"
 SCALARS = ("weight", "priority", "parent", "reclaimable")
@@ -79,7 +80,7 @@ def override_fields(override: QueueOverride) -> dict[str, str]:
         for name, amount in sorted(getattr(override, limit).items())
     }
     for kind, devices in sorted(override.accelerator_caps.items()):
-        fields[f"{kind} cap"] = format_quantity(kind, devices)
+        fields[f"{kind} cap"] = cap_text(devices)
     return fields | _set_fields({name: getattr(override, name) for name in SCALARS})
 
 

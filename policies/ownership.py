@@ -21,7 +21,7 @@ class Reach:
         self.policy = policy
         self.observed = observed_queues(cluster)
         self.tree = queues_under(self.observed.values(), policy)
-        rows = QueueOwner.objects.filter(user__pk=user.pk, cluster=cluster)
+        rows = QueueOwner.objects.filter(user__username=user.get_username(), cluster=cluster)
         self.owned = set(rows.values_list("queue", flat=True))
 
     def splits(self, name: str) -> bool:
@@ -41,7 +41,7 @@ class Reach:
         answers = signals.workload_queues_asked.send(
             Cluster, cluster=self.cluster, namespace=flag.namespace, workload=flag.workload
         )
-        queues = [queue for _, answer in answers for queue in answer]
+        queues = [queue for _, answer in answers for queue in answer or ()]
         return bool(queues) and all(map(self.covers, queues))
 
     def check(self, after: Policy) -> None:

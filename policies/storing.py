@@ -7,12 +7,11 @@ from django.core.exceptions import ValidationError
 from django.db import models
 
 from engine.policy import MappingRow, Policy, QueueOverride, SharingFlag
-from engine.quantity import format_quantity
 from engine.webhook import LIMITS
 from manifests import redact
 from policies import models as tables
 from policies.difference import flag_subject, mapping_subject, queue_subject
-from policies.models.queues import limit_text
+from policies.models.queues import cap_text, limit_text
 from policies.validation import validate_size
 
 
@@ -75,7 +74,7 @@ def store_queue(cluster: tables.Cluster, name: str, override: QueueOverride) -> 
             )
             setattr(line, limit, limit_text(resource, amount))
     caps = [
-        tables.AcceleratorCap(queue=row, kind=kind, devices=format_quantity(kind, devices))
+        tables.AcceleratorCap(queue=row, kind=kind, devices=cap_text(devices))
         for kind, devices in override.accelerator_caps.items()
     ]
     for line in resources.values():
@@ -138,4 +137,5 @@ def store_cluster(cluster: tables.Cluster, fields: list[str]) -> None:
         text = redact(getattr(cluster, name))
         setattr(cluster, name, text if text.strip() else "")
     check_row(cluster, only=fields)
+    cluster.clean()
     cluster.save(update_fields=fields if cluster.pk else None)

@@ -49,7 +49,7 @@ class AdminsOnly(admin.ModelAdmin[Any]):
 class PolicyAdmin(AdminsOnly):
     """Every role reads these pages."""
 
-    actions = ["delete_selected"]
+    actions: list[str] | None = ["delete_selected"]
     show_facets = admin.ShowFacets.NEVER
 
     class Media:

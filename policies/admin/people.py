@@ -66,7 +66,7 @@ class QueueOwnerAdmin(AdminsOnly):
 
 
 @admin.register(AccessAttempt)
-class FailedLoginAdmin(AdminsOnly, AccessAttemptAdmin):  # type: ignore[misc]
+class FailedLoginAdmin(AdminsOnly, AccessAttemptAdmin):
     """Deleting a row lifts a lock-out."""
 
     def has_add_permission(self, request: HttpRequest) -> bool:

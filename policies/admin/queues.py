@@ -32,7 +32,9 @@ class QueuePolicyAdmin(PolicyAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         found = ObservedQueue.objects.filter(cluster=OuterRef("cluster"), name=OuterRef("name"))
-        rows = super().get_queryset(request).annotate(observed=Subquery(found.values("values")))
+        rows: QuerySet[Any] = QueuePolicy.objects.annotate(
+            observed=Subquery(found.values("values"))
+        )
         return rows.select_related("cluster").prefetch_related("resources", "caps")
 
     def overrides(self, row: Any) -> str:

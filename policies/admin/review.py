@@ -88,7 +88,7 @@ def _previews(change: Change) -> list[ClusterPreview]:
         if before == after or cluster.pk not in stored:
             continue
         # A preview that fails is logged, and must not stand in the way of mending the policy.
-        answers = signals.preview_asked.send_robust(
+        answers: list[tuple[Any, Any]] = signals.preview_asked.send_robust(
             Cluster, cluster=stored[cluster.pk], before=before, after=after
         )
         for _, answer in answers:

@@ -49,13 +49,12 @@ class ChangeForm(forms.Form):
 
     def open_at(self, version: int) -> None:
         """Call once `initial` holds what is stored."""
-        stored = {name: self[name].initial for name in self._typed_names()}
-        self.initial = {**self.initial, "version": version, "opened": json.dumps(stored)}
+        stored = {n: self.get_initial_for_field(self.fields[n], n) for n in self._typed_names()}
+        self.fill({"version": version, "opened": json.dumps(stored)})
 
     def fill(self, values: Mapping[str, Any]) -> None:
         """Show these as if they had been typed."""
         self.initial = {**self.initial, **values}
-        self._bound_fields_cache.clear()
 
     def take_over(self, stale: "ChangeForm") -> None:
         """Keep what was typed in a form that met a conflict, on top of the newer values."""
@@ -93,7 +92,7 @@ class RowForm(forms.ModelForm[Any], ChangeForm):
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        self.initial |= self.stored_texts()
+        self.fill(self.stored_texts())
         if self.instance.pk and isinstance(
             field := self.fields.get("cluster"), forms.ModelChoiceField
         ):

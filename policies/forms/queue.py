@@ -19,7 +19,14 @@ from policies.changes import Change
 from policies.difference import SCALARS
 from policies.forms.base import ChangeForm
 from policies.models import Cluster
-from policies.models.queues import limit_amount, limit_text, validate_limit, validate_quantity
+from policies.models.queues import (
+    cap_text,
+    limit_amount,
+    limit_text,
+    validate_limit,
+    validate_quantity,
+    validate_resource,
+)
 from policies.observed import observed_queues, overridden, scalar_text
 from policies.reading import in_force, own_policy
 from policies.validation import QueueRefusedError, accelerator_kinds
@@ -47,7 +54,7 @@ def override_values(override: QueueOverride) -> dict[str, Any]:
         for name, amount in getattr(override, limit).items():
             values[f"{limit}:{name}"] = limit_text(name, amount)
     for kind, devices in override.accelerator_caps.items():
-        values[f"{_CAP}:{kind}"] = format_quantity(kind, devices)
+        values[f"{_CAP}:{kind}"] = cap_text(devices)
     return values
 
 
@@ -91,6 +98,7 @@ class QueueForm(ChangeForm):
             self._add_text(
                 f"{spare}-resource",
                 "Name of another resource",
+                validate_resource,
                 list="resource-names",
                 placeholder="another resource",
             )
@@ -128,7 +136,8 @@ class QueueForm(ChangeForm):
                 if not (text := self.cleaned_data.get(f"{spare}-{limit}")):
                     continue
                 if not name:
-                    self.add_error(f"{spare}-resource", "Name the resource.")
+                    if not self.has_error(f"{spare}-resource"):
+                        self.add_error(f"{spare}-resource", "Name the resource.")
                     break
                 if self.cleaned_data.get(f"{limit}:{name}"):
                     self.add_error(f"{spare}-{limit}", f"The {limit} of {name} is set twice.")

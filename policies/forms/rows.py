@@ -5,7 +5,6 @@ from typing import Any, Unpack
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.utils.text import capfirst
 from msgspec import structs
@@ -86,9 +85,11 @@ class ClusterForm(RowForm):
     def submit(self, **options: Unpack[edits.Options]) -> Change:
         if options.get("dry_run"):
             return super().submit(**options)
-        upload: UploadedFile | None = self.cleaned_data["dump"]
+        upload = self.cleaned_data["dump"]
         files = [(upload.name or "dump", upload.read(MAX_BYTES + 1))] if upload else []
-        answers = signals.cluster_submitted.send(Cluster, cluster=self.instance, files=files)
+        answers: list[tuple[Any, Any]] = signals.cluster_submitted.send(
+            Cluster, cluster=self.instance, files=files
+        )
         with transaction.atomic():
             change = super().submit(**options)
             for _, store in answers:

@@ -328,7 +328,18 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("resource", models.CharField(max_length=317)),
+                (
+                    "resource",
+                    models.CharField(
+                        max_length=317,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "\\A([-.a-z0-9]+/)?[A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?\\Z",
+                                "Give a resource name such as cpu or nvidia.com/gpu.",
+                            )
+                        ],
+                    ),
+                ),
                 (
                     "capability",
                     models.CharField(
@@ -400,14 +411,44 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("version", models.PositiveBigIntegerField(default=0, editable=False)),
-                ("queue", models.CharField(blank=True, max_length=253)),
-                ("namespace", models.CharField(blank=True, max_length=63)),
+                (
+                    "queue",
+                    models.CharField(
+                        blank=True,
+                        max_length=253,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "\\A[a-z0-9]([-.a-z0-9]*[a-z0-9])?\\Z",
+                                "A name in Kubernetes has lower-case letters, digits, - and . only.",
+                            )
+                        ],
+                    ),
+                ),
+                (
+                    "namespace",
+                    models.CharField(
+                        blank=True,
+                        max_length=63,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "\\A[a-z0-9]([-.a-z0-9]*[a-z0-9])?\\Z",
+                                "A name in Kubernetes has lower-case letters, digits, - and . only.",
+                            )
+                        ],
+                    ),
+                ),
                 (
                     "workload",
                     models.CharField(
                         blank=True,
                         help_text="The name of a workload in that namespace.",
                         max_length=253,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "\\A[a-z0-9]([-.a-z0-9]*[a-z0-9])?\\Z",
+                                "A name in Kubernetes has lower-case letters, digits, - and . only.",
+                            )
+                        ],
                     ),
                 ),
                 (
@@ -468,7 +509,18 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("queue", models.CharField(max_length=253)),
+                (
+                    "queue",
+                    models.CharField(
+                        max_length=253,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "\\A[a-z0-9]([-.a-z0-9]*[a-z0-9])?\\Z",
+                                "A name in Kubernetes has lower-case letters, digits, - and . only.",
+                            )
+                        ],
+                    ),
+                ),
                 (
                     "cluster",
                     models.ForeignKey(

@@ -6,6 +6,7 @@ from django.db import models
 
 from engine import policy
 from policies.models.cluster import Cluster
+from policies.models.queues import validate_name
 from policies.models.versioned import Versioned
 
 
@@ -87,10 +88,13 @@ class CatalogueEntry(models.Model):
 
 class SharingFlag(Versioned):
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="sharing_flags")
-    queue = models.CharField(max_length=253, blank=True)
-    namespace = models.CharField(max_length=63, blank=True)
+    queue = models.CharField(max_length=253, blank=True, validators=[validate_name])
+    namespace = models.CharField(max_length=63, blank=True, validators=[validate_name])
     workload = models.CharField(
-        max_length=253, blank=True, help_text="The name of a workload in that namespace."
+        max_length=253,
+        blank=True,
+        validators=[validate_name],
+        help_text="The name of a workload in that namespace.",
     )
     enable_share_gpu = models.BooleanField(
         "share GPUs",

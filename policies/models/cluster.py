@@ -1,3 +1,5 @@
+import re
+
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
@@ -6,6 +8,7 @@ from engine.policy import KATALYST_SHARED_NAMES
 from policies.models.versioned import Versioned
 
 MAX_CONF_LENGTH = 100_000
+RESOURCE_NAME = re.compile(r"\A([-.a-z0-9]+/)?[A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?\Z")
 
 
 def default_shared_names() -> list[str]:
@@ -91,8 +94,10 @@ class Cluster(Versioned):
 
     def clean(self) -> None:
         names = self.shared_names
-        if not isinstance(names, list) or not all(isinstance(n, str) and n for n in names):
-            raise ValidationError({"shared_names": "Give a list of resource names."})
+        if not isinstance(names, list) or not all(
+            isinstance(n, str) and RESOURCE_NAME.match(n) for n in names
+        ):
+            raise ValidationError({"shared_names": "Give resource names, such as example.com/gpu."})
         if self.context and self.source != self.Source.CONTEXT:
             raise ValidationError({"context": "Only a cluster from the kubeconfig has a context."})
         if self.source == self.Source.DUMP and self.mode == self.Mode.APPLY:

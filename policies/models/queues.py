@@ -1,18 +1,30 @@
+from decimal import Decimal
 from fractions import Fraction
 
 import msgspec
 from django.conf import settings
 from django.core.exceptions import ValidationError
+from django.core.validators import RegexValidator
 from django.db import models
 
 from engine.policy import QueueOverride
 from engine.quantity import QuantityError, format_quantity, parse_quantity
 from engine.snapshot import Queue
 from engine.webhook import LIMITS
-from policies.models.cluster import Cluster
+from policies.models.cluster import RESOURCE_NAME, Cluster
 from policies.models.versioned import Versioned
 
 REMOVED = "remove"
+
+# A name that no object can have would be stored and then quietly match nothing.
+validate_name = RegexValidator(
+    r"\A[a-z0-9]([-.a-z0-9]*[a-z0-9])?\Z",
+    "A name in Kubernetes has lower-case letters, digits, - and . only.",
+)
+validate_resource = RegexValidator(
+    RESOURCE_NAME.pattern,
+    "Give a resource name such as cpu or nvidia.com/gpu.",
+)
 
 
 def limit_amount(text: str) -> Fraction | None:
@@ -21,6 +33,11 @@ def limit_amount(text: str) -> Fraction | None:
 
 def limit_text(resource: str, amount: Fraction | None) -> str:
     return REMOVED if amount is None else format_quantity(resource, amount)
+
+
+def cap_text(devices: Fraction) -> str:
+    """People count devices as 1.5, and not as 1500m."""
+    return f"{Decimal(devices.numerator) / devices.denominator:f}"
 
 
 def validate_quantity(text: str) -> None:
@@ -78,7 +95,7 @@ class QueueResource(models.Model):
     """One resource's limits. Each is empty to follow the cluster, a quantity, or REMOVED."""
 
     queue = models.ForeignKey(QueuePolicy, models.CASCADE, related_name="resources")
-    resource = models.CharField(max_length=317)
+    resource = models.CharField(max_length=317, validators=[validate_resource])
     capability = models.CharField(max_length=160, blank=True, validators=[validate_limit])
     deserved = models.CharField(max_length=160, blank=True, validators=[validate_limit])
     guarantee = models.CharField(max_length=160, blank=True, validators=[validate_limit])
@@ -111,7 +128,7 @@ class QueueOwner(models.Model):
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="owned_queues")
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="queue_owners")
-    queue = models.CharField(max_length=253)
+    queue = models.CharField(max_length=253, validators=[validate_name])
 
     class Meta:
         ordering = ["cluster__name", "queue", "user__username"]

@@ -216,7 +216,7 @@ def test_a_viewer_reads_every_page_and_saves_on_none(cluster, viewer):
 
 def test_typed_text_stays_text(cluster, browser):
     markup = "<img src=x>"
-    saved = browser.open(flag_url(cluster, queue=markup)).press(note=markup)
+    saved = browser.open(mapping_url("example.com/x")).press(kind="GPU", vendor=markup, note=markup)
     number = Revision.objects.first().number
     others = ["/admin/", url("revision_changelist"), url("revision_change", number)]
     for page in (saved, *map(browser.open, others)):

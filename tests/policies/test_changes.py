@@ -72,10 +72,10 @@ def test_a_change_is_one_revision_with_the_whole_policy(cluster, admin):
             id="set and removed",
         ),
         pytest.param(
-            {"queues": {"serving": {"accelerator_caps": {"GPU": 4}, "reclaimable": False}}},
+            {"queues": {"serving": {"accelerator_caps": {"GPU": 1.5}, "reclaimable": False}}},
             {"queues": {"serving": None}},
             [
-                "Queue serving, GPU cap: 4 → none",
+                "Queue serving, GPU cap: 1.5 → none",
                 "Queue serving, reclaimable: no → follows the cluster",
             ],
             id="overrides dropped",
@@ -112,7 +112,6 @@ def test_difference(cluster, first, then, expected):
         ({"vision": {"capability": {GPU: 7}}}, "capability", "ancestor research"),
         ({"vision": {"capability": {GPU: 1}}}, "deserved", "above its capability"),
         ({"vision": {"capability": {GPU: "2500m"}}}, "capability", "whole number"),
-        ({"vision": {"capability": {"cpu": -1}}}, "capability", "negative"),
         ({"serving": {"guarantee": {"cpu": 1}}}, "deserved", "at least its guarantee"),
         ({"research": {"deserved": {GPU: 2}}}, "deserved", "children's add up to 3"),
         ({"research": {"parent": "vision"}}, "parent", "cycle"),

@@ -72,6 +72,11 @@ def test_an_export_names_the_rows_deleted_from_the_catalogue(cluster):
     ("text", "words"),
     [
         pytest.param("", "empty", id="empty"),
+        pytest.param(
+            "sharing_flags: [{queue: ' a', enable_share_gpu: true}]", "queue", id="no name"
+        ),
+        pytest.param("queues: {vision: {deserved: {cpu 4: 1}}}", "resource name", id="no resource"),
+        pytest.param("shared_names: [a b]", "resource names", id="no shared name"),
         pytest.param(str({"queues": {f"q{n}": {} for n in range(2001)}}), "2,000", id="too many"),
         pytest.param("queues: {vision: {capabilty: {}}}", "capability", id="misspelt key"),
         pytest.param("queues: {vision: {capability: {cpu: 4 cores}}}", "cpu", id="bad quantity"),

@@ -20,6 +20,7 @@ from policies.observed import observed_queues
 
 class Command(BaseCommand):
     help = "Export or import a cluster's policy as YAML."
+    requires_system_checks = []  # They load every page, which takes longer than the work.
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
