@@ -1,0 +1,82 @@
+"""Times and device counts, written for people. Unknown is never written as zero."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from engine.amounts import humanise
+
+Report = Mapping[str, Any]
+
+
+def duration(seconds: float) -> str:
+    for size, unit in ((86_400, "d"), (3600, "h"), (60, "min")):
+        if seconds >= 2 * size:
+            return f"{seconds // size:,.0f} {unit}"
+    return f"{max(0, seconds):.0f} s"
+
+
+def figure(number: float) -> str:
+    """A sliver of a device must not read as none."""
+    if 0 < abs(number) < 0.01:
+        return f"{number:.1g}"
+    return f"{number:,.2f}".rstrip("0").rstrip(".")
+
+
+def _unknown(bounds: Report | None) -> str:
+    if not bounds:
+        return "unknown"
+    if bounds["high"] is None:
+        return f"unknown, at least {figure(bounds['low'])}"
+    return f"unknown, {figure(bounds['low'])} to {figure(bounds['high'])}"
+
+
+def devices(workload: Report) -> str:
+    """The accelerators of a job or a Ray workload."""
+    return "; ".join(
+        f"{kind}: {_unknown(workload['accelerator_bounds'].get(kind))}"
+        if amount is None
+        else humanise(kind, amount)
+        for kind, amount in workload["accelerators"].items()
+    )
+
+
+def stocked(stock: Report, field: str) -> str:
+    """One number of an inventory. What is free follows from the total and from what is used."""
+    if bounds := stock.get(f"{field}_bounds"):
+        return _unknown(bounds)
+    if field == "free" and stock["total_bounds"]:
+        return "unknown"
+    at_most = field == "free" and stock["used_bounds"] and stock["free"]
+    return f"at most {figure(stock[field])}" if at_most else figure(stock[field])
+
+
+def by_kind(amounts: Mapping[str, float]) -> str:
+    return ", ".join(humanise(kind, amount) for kind, amount in amounts.items() if amount)
+
+
+def percent(share: float) -> str:
+    """Rounded down, so that 100% means all."""
+    return f"{math.floor(round(share * 100, 6))}%"
+
+
+def devices_first(resources: Iterable[str]) -> list[str]:
+    return sorted(set(resources) - {"pods"}, key=lambda name: ("/" not in name, name))
+
+
+def share_changes(queues: Iterable[Report]) -> list[Report]:
+    """A preview's queues as one row for each resource whose deserved or limit reads differently."""
+
+    def written(share: Report | None, account: str, resource: str) -> str:
+        amount = share and share[account].get(resource)
+        return "–" if amount is None else humanise(resource, amount)
+
+    accounts = ("deserved", "limit")
+    rows: list[Report] = []
+    for queue in queues:
+        sides = queue["before"], queue["after"]
+        for resource in devices_first(n for s in sides if s for a in accounts for n in s[a]):
+            pairs = [[written(side, account, resource) for side in sides] for account in accounts]
+            if any(before != after for before, after in pairs):
+                rows.append({"queue": queue["name"], "resource": resource, "amounts": pairs})
+    return rows

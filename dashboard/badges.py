@@ -1,0 +1,88 @@
+"""Each state's word, colour and icon, side by side, so that none is shown by colour alone."""
+
+from typing import Literal, NamedTuple
+
+
+class Badge(NamedTuple):
+    label: str
+    tone: Literal["good", "info", "warn", "bad", "act", "plain"]
+    icon: str
+
+
+# In the order of the attention that they need.
+VERDICTS = {
+    "held": Badge("Held", "warn", "circle-pause"),
+    "waits": Badge("Waits", "warn", "hourglass"),
+    "evicted": Badge("Evicted", "bad", "circle-x"),
+    "preempts": Badge("Preempts", "act", "zap"),
+    "starts": Badge("Starts", "info", "circle-play"),
+    "running": Badge("Running", "good", "circle-check"),
+    "finished": Badge("Finished", "plain", "flag"),
+}
+
+BADGES = {
+    **VERDICTS,
+    # Marks on a job or an eviction
+    "never": Badge("Can never run", "bad", "ban"),
+    "missed": Badge("Predicted to start, but has not", "bad", "triangle-exclamation-point"),
+    "not-modelled": Badge("Not fully modelled", "plain", "circle-question-mark"),
+    "idle": Badge("Idle", "warn", "moon"),
+    "inferred": Badge("Inferred", "plain", "circle-question-mark"),
+    "policy-only": Badge("Only under policy", "info", "sliders-horizontal"),
+    "live-only": Badge("Policy would prevent it", "info", "sliders-horizontal"),
+    "assumed": Badge("Once its pods exist", "plain", "hourglass"),
+    "breaks-gang": Badge("Breaks a gang", "bad", "triangle-exclamation-point"),
+    "below-share": Badge("Below share", "warn", "triangle-exclamation-point"),
+    "below-guarantee": Badge("Below guarantee", "bad", "triangle-exclamation-point"),
+    # Findings
+    "error": Badge("Error", "bad", "octagon-exclamation-point"),
+    "warning": Badge("Warning", "warn", "triangle-exclamation-point"),
+    "info": Badge("Note", "info", "info"),
+    # Clusters, queues and nodes
+    "fresh": Badge("Up to date", "good", "circle-check"),
+    "stale": Badge("Stale", "bad", "triangle-exclamation-point"),
+    "no-data": Badge("No data yet", "plain", "hourglass"),
+    "dump": Badge("Dump", "plain", "download"),
+    "observe": Badge("Observe", "plain", "eye"),
+    "apply": Badge("Apply", "act", "refresh-cw"),
+    "drift": Badge("Drift", "info", "git-compare"),
+    "cordoned": Badge("Cordoned", "warn", "ban"),
+    "not-ready": Badge("Not ready", "bad", "circle-x"),
+    # Caps and consent
+    "advice": Badge("Advice only", "warn", "info"),
+    "caps-enforced": Badge("Enforced at admission", "good", "shield-check"),
+    "consent-enforced": Badge("Enforced per node", "good", "shield-check"),
+    "consents": Badge("Consents", "good", "circle-check"),
+    "refuses": Badge("No consent", "plain", "ban"),
+    "expired": Badge("Expired", "plain", "ban"),
+    # Writes
+    "pending": Badge("Pending", "plain", "hourglass"),
+    "written": Badge("Written", "good", "circle-check"),
+    "conflict": Badge("Conflict", "warn", "git-compare"),
+    "refused": Badge("Refused", "bad", "ban"),
+    "failed": Badge("Failed", "bad", "circle-x"),
+}
+
+REASONS = {
+    "queue-capability": "Queue is at its capability",
+    "queue-share": "Queue is at its share",
+    "cluster-overcommit": "Cluster is overcommitted",
+    "namespace-quota": "Namespace is at its quota",
+    "accelerator-cap": "Queue is at its accelerator cap",
+    "queue-missing": "Queue is missing",
+    "queue-closed": "Queue is closed",
+    "hierarchy-broken": "Queue tree is broken",
+    "action-missing": "Action is not configured",
+    "no-pods": "Job has no pods",
+    "too-few-pods": "Job has too few pods",
+    "pods-gated": "Pods are gated",
+    "volume-claim": "Volume claim is unusable",
+    "no-node-fits": "No node fits",
+    "gang-incomplete": "Only part of the gang fits",
+    "sharing-consent": "Holders do not consent to sharing",
+    "preempt-no-help": "Preempt does not help",
+    "reclaim-no-help": "Reclaim does not help",
+    "never-fits": "Job can never fit",
+    "back-to-pending": "Job goes back to pending",
+    "next-cycle": "Job waits for the next cycle",
+}

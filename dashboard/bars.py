@@ -1,0 +1,89 @@
+"""The geometry of bars, in percent of their width."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from dashboard.amounts import Report, devices_first, figure
+from engine.amounts import humanise
+
+STOCK_STATES = ("used", "reserved", "free", "unusable")
+MOST_CELLS = 16
+
+
+class Segment(NamedTuple):
+    state: str
+    start: float
+    width: float
+
+
+class Bar(NamedTuple):
+    description: str
+    segments: list[Segment]
+    marks: dict[str, float]
+    cuts: tuple[float, ...] = ()  # between one device and the next
+
+
+class Meter(NamedTuple):
+    """One resource of a queue."""
+
+    resource: str
+    caption: str
+    bar: Bar
+
+
+def _segments(parts: Mapping[str, float], scale: float) -> list[Segment]:
+    segments, start = [], 0.0
+    for state, amount in parts.items():
+        if amount > 0:
+            segments.append(Segment(state, round(start, 2), round(100 * amount / scale, 2)))
+            start += 100 * amount / scale
+    return segments
+
+
+def stock_bar(stock: Report, *, cells: bool = False) -> Bar:
+    parts = {state: stock[state] for state in STOCK_STATES}
+    total = sum(parts.values())
+    words = ", ".join(f"{figure(amount)} {state}" for state, amount in parts.items() if amount)
+    whole = round(total) if cells and total <= MOST_CELLS else 0
+    cuts = tuple(round(100 * cell / total, 2) for cell in range(1, whole))
+    return Bar(words or "none", _segments(parts, total), {}, cuts)
+
+
+def meter(queue: Report, resource: str) -> Meter:
+    allocated = queue["allocated"].get(resource, 0)
+    marks = {
+        mark: queue[mark][resource]
+        for mark in ("guarantee", "deserved", "limit")
+        if resource in queue[mark]
+    }
+    own = min(allocated, marks.get("deserved", allocated))
+    parts = {
+        "used": own,
+        "borrowed": allocated - own,
+        "reserved": queue["inqueue"].get(resource, 0),
+    }
+    scale = max([sum(parts.values()), *marks.values()]) or 1
+    words = [f"{state} {humanise(resource, amount)}" for state, amount in parts.items() if amount]
+    words += [f"{mark} {humanise(resource, amount)}" for mark, amount in marks.items()]
+    bar = Bar(
+        f"{resource}: {', '.join(words) or 'none used'}",
+        _segments(parts, scale),
+        {mark: round(100 * amount / scale, 2) for mark, amount in marks.items()},
+    )
+    return Meter(resource, _caption(resource, allocated, marks.get("limit")), bar)
+
+
+def _caption(resource: str, allocated: float, limit: float | None) -> str:
+    used = humanise(resource, allocated)
+    if limit is None:
+        return f"{used}, no limit"
+    most = humanise(resource, limit)
+    number, _, unit = used.partition(" ")
+    same_unit = most.partition(" ")[2].removesuffix("s") == unit.removesuffix("s")
+    return f"{number if same_unit or not allocated else used} of {most}"
+
+
+def resources_of(queue: Report) -> list[str]:
+    """Those that the queue uses, asks for or has a setting for. Devices come first."""
+    accounts = ("allocated", "request", "inqueue", "capability", "guarantee")
+    return devices_first(name for account in accounts for name in queue[account])

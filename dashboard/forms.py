@@ -1,0 +1,194 @@
+"""What people type into the pages. Policy itself is edited in the admin."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django import forms
+from django.contrib.auth.models import User
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.core.files.uploadedfile import UploadedFile
+from django.http import HttpRequest, QueryDict
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+from msgspec import structs
+
+from clusters.kube import credentials
+from clusters.kube.errors import KubeError
+from dashboard.badges import REASONS, VERDICTS
+from engine.policy import Policy
+from manifests import MAX_BYTES, InputError
+from manifests.policy_file import dump_policy, parse_policy
+from policies.accounts.throttle import seconds_to_wait
+from policies.accounts.tokens import MAX_DAYS
+from policies.models import Cluster
+from policies.models.cluster import MAX_CONF_LENGTH
+from policies.reading import in_force, own_policy
+
+THROTTLED = "throttled"
+
+
+def bound(request: HttpRequest) -> tuple[Any, ...]:
+    """A form's data and files; nothing for a GET."""
+    return (request.POST, request.FILES) if request.method == "POST" else ()
+
+
+def status_of(form: forms.Form) -> int:
+    if form.has_error(NON_FIELD_ERRORS, THROTTLED):
+        return 429
+    return 400 if form.errors else 200
+
+
+def spend_allowance(user: User) -> None:
+    if seconds := seconds_to_wait(user):
+        message = f"You have asked for a lot in the last minute. Try again in {seconds} s."
+        raise ValidationError(message, code=THROTTLED)
+
+
+def _code_box(rows: int, placeholder: str = "") -> forms.Textarea:
+    return forms.Textarea({"rows": rows, "spellcheck": "false", "placeholder": placeholder})
+
+
+class JobFilter(forms.Form):
+    """A value that no job has at the moment stays chosen, so a saved link still says what it asks."""
+
+    q = forms.CharField(label="Search", widget=forms.SearchInput({"placeholder": "Name of a job"}))
+    queue = forms.ChoiceField()
+    namespace = forms.ChoiceField()
+    verdict = forms.ChoiceField()
+    reason = forms.ChoiceField()
+    finished = forms.BooleanField(label="With finished")
+
+    def __init__(self, data: QueryDict, *, counts: dict[str, Any], queues: list[str]) -> None:
+        super().__init__(data)
+        for field in self.fields.values():
+            field.required = False
+        self._offer("queue", {name: name for name in queues})
+        self._offer("namespace", {name: name for name in counts.get("namespaces", ())})
+        self._offer("verdict", {verdict: badge.label for verdict, badge in VERDICTS.items()})
+        self._offer("reason", {code: REASONS[code] for code in sorted(counts.get("reasons", ()))})
+
+    def _offer(self, name: str, choices: dict[str, str]) -> None:
+        if chosen := self.data.get(name):
+            choices.setdefault(chosen, REASONS.get(chosen, chosen) if name == "reason" else chosen)
+        self.fields[name] = forms.ChoiceField(
+            choices={"": "Any", **choices}, required=False, widget=_PlainSelect
+        )
+
+    def criteria(self) -> dict[str, Any]:
+        self.is_valid()
+        criteria = dict(self.cleaned_data)
+        return {"search": criteria.pop("q", ""), **criteria}
+
+
+class _PlainSelect(forms.Select):
+    """Django renders a template for each option, which with 200 queues is most of the page."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        options = ((key, " selected" if key == value else "", label) for key, label in self.choices)
+        return format_html(
+            '<select name="{}" id="{}">{}</select>',
+            name,
+            attrs["id"],
+            format_html_join("", '<option value="{}"{}>{}</option>', options),
+        )
+
+
+class DryRunForm(forms.Form):
+    manifest = forms.CharField(
+        strip=False,  # The first line's indentation counts.
+        widget=_code_box(16, "apiVersion: batch.volcano.sh/v1alpha1\nkind: Job\n…"),
+        help_text="A RayJob, RayCluster, Volcano Job, Deployment or Pod, as YAML or JSON.",
+    )
+
+    def source(self) -> list[tuple[str, bytes]]:
+        return [("manifest", self.cleaned_data["manifest"].encode())]
+
+
+class PreviewForm(forms.Form):
+    """It starts from the saved policy and the conf in use."""
+
+    policy = forms.CharField(
+        required=False,
+        strip=False,
+        widget=_code_box(16, "queues:\n  research: {capability: {nvidia.com/gpu: 16}}"),
+        help_text="The whole policy, as in a policy file.",
+    )
+    conf = forms.CharField(
+        label="Scheduler conf",
+        required=False,
+        strip=False,
+        max_length=MAX_CONF_LENGTH,
+        widget=_code_box(16),
+        help_text="Empty for the one that the cluster runs with.",
+    )
+
+    def __init__(self, *data: Any, cluster: Cluster) -> None:
+        saved = structs.replace(own_policy(cluster), scheduler_conf=None)
+        self._running = cluster.state.scheduler_conf
+        initial = {
+            "policy": "" if saved == Policy() else dump_policy(saved),
+            "conf": cluster.trial_conf or self._running,
+        }
+        super().__init__(*data, initial=initial)
+
+    def clean_policy(self) -> Policy:
+        text = self.cleaned_data["policy"]
+        try:
+            return parse_policy("policy", text.encode()) if text.strip() else Policy()
+        except InputError as error:
+            raise ValidationError(str(error)) from None
+
+    def after(self) -> Policy:
+        policy, conf = self.cleaned_data["policy"], self.cleaned_data["conf"]
+        if conf.strip() and conf.rstrip().splitlines() != self._running.rstrip().splitlines():
+            policy = structs.replace(policy, scheduler_conf=conf)
+        return in_force(own_policy(None), policy)
+
+
+class _FilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class _DumpField(forms.Field):
+    """An empty or cut-off file is left for the reader of dumps to name."""
+
+    widget = _FilesInput
+
+    def to_python(self, value: Iterable[UploadedFile] | None) -> list[tuple[str, bytes]] | None:
+        files = list(value or ())
+        if sum(file.size or 0 for file in files) > MAX_BYTES:
+            raise ValidationError(f"A dump may have at most {MAX_BYTES // 2**20:,} MiB.")
+        return [(file.name or "dump", file.read()) for file in files] or None
+
+
+class DumpForm(forms.Form):
+    dump = _DumpField(label="Newer dump", help_text="One file or several, as YAML or JSON.")
+
+
+class ClusterForm(forms.Form):
+    name = forms.CharField(help_text="Lower-case letters, digits, - and _. It is part of each URL.")
+    dump = _DumpField(required=False, help_text="One file or several, as YAML or JSON.")
+    context = forms.ChoiceField(
+        required=False, help_text="From the kubeconfig of the server that Queuewarden runs on."
+    )
+
+    def __init__(self, *data: Any) -> None:
+        super().__init__(*data)
+        field = self.fields["context"]
+        assert isinstance(field, forms.ChoiceField)
+        try:
+            names = credentials.contexts()[0]
+        except KubeError as error:
+            names, field.help_text = [], str(error)
+        own = "The cluster that Queuewarden runs in" if credentials.in_a_pod() else "None found"
+        field.choices = [("", "The current one" if names else own), *zip(names, names, strict=True)]
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(max_length=100, help_text="What it is for, such as Prometheus.")
+    expires_in_days = forms.IntegerField(
+        required=False, initial=90, min_value=1, max_value=MAX_DAYS, help_text="Empty for never."
+    )
+    read_only = forms.BooleanField(
+        label="Read-only", required=False, initial=True, help_text="It cannot change anything."
+    )

@@ -1,0 +1,34 @@
+"""Results name a job by its PodGroup, and people know it by its owner."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from clusters.models import Job
+from policies.models import Cluster
+
+# The fields of reasons, findings, evictions and fixes that hold the keys of jobs.
+_KEYS = ("job", "caused_by")
+_LISTS = ("jobs", "shielded", "starts", "stalls", "evicts", "deletes", "starts_after")
+MOST_LINKS = 8
+
+
+def job_names(cluster: Cluster, *reports: Any, keys: Iterable[str] = ()) -> dict[str, str]:
+    """The names of the jobs that the reports mention, in one query."""
+    # The empty key keeps the number of a page's queries the same, whatever it shows.
+    wanted = {"", *keys, *_mentioned(list(reports))}
+    jobs = Job.objects.filter(cluster=cluster, key__in=wanted).order_by()
+    return dict(jobs.values_list("key", "name"))
+
+
+def _mentioned(report: Any) -> Iterator[str]:
+    if isinstance(report, list):
+        for item in report:
+            yield from _mentioned(item)
+    elif isinstance(report, dict):
+        for field, value in report.items():
+            if field in _KEYS and isinstance(value, str):
+                yield value
+            elif field in _LISTS and isinstance(value, list):
+                yield from (key for key in value[:MOST_LINKS] if isinstance(key, str))
+            elif field != "evidence":
+                yield from _mentioned(value)

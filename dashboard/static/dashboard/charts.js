@@ -1,0 +1,48 @@
+// Draws each .chart from its data-chart: {times, series: [{label, colour, dashed, values}]}.
+
+const plots = new WeakMap();
+
+// A canvas cannot read a CSS variable, so let the element resolve it.
+function colour(element, name) {
+  element.style.outlineColor = `var(--${name})`;
+  return getComputedStyle(element).outlineColor;
+}
+
+function createPlot(element, series, data) {
+  const line = { stroke: () => colour(element, "line"), width: 1 };
+  const axis = { stroke: () => colour(element, "quiet"), grid: line, ticks: line };
+  const options = {
+    width: element.clientWidth,
+    height: 180,
+    cursor: { drag: { x: false }, y: false },
+    scales: { y: { range: (_plot, _min, max) => [0, Math.max(1, max * 1.1)] } },
+    axes: [axis, { ...axis, size: 52 }],
+    series: [
+      {},
+      ...series.map((one) => ({
+        label: one.label,
+        stroke: () => colour(element, one.colour),
+        width: 2,
+        dash: one.dashed ? [5, 4] : [],
+        paths: uPlot.paths.stepped({ align: 1 }),
+        points: { show: false },
+      })),
+    ],
+  };
+  const plot = new uPlot(options, data, element);
+  new ResizeObserver(() => plot.setSize({ width: element.clientWidth, height: 180 })).observe(element);
+  return plot;
+}
+
+function drawCharts() {
+  for (const element of document.querySelectorAll(".chart")) {
+    const { times, series } = JSON.parse(element.dataset.chart);
+    const data = [times, ...series.map((one) => one.values)];
+    if (plots.has(element)) plots.get(element).setData(data);
+    else plots.set(element, createPlot(element, series, data));
+  }
+}
+
+drawCharts();
+document.addEventListener("htmx:afterSettle", drawCharts);
+document.addEventListener("themechange", drawCharts);

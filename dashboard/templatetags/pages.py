@@ -1,0 +1,167 @@
+"""The small pieces that pages are made of. Every value goes through format_html, as text."""
+
+from datetime import datetime
+from typing import Any
+
+import yaml
+from django import template
+from django.templatetags.static import static
+from django.urls import NoReverseMatch, reverse
+from django.utils import timezone
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from dashboard import amounts
+from dashboard.badges import BADGES, REASONS
+from dashboard.names import MOST_LINKS
+from engine.amounts import humanise
+from manifests import DUMP_COMMAND
+from policies import links, roles
+from policies.models import Cluster
+
+register = template.Library()
+
+REFRESH_SECONDS = 5
+
+register.filter(roles.may_view)
+register.filter(roles.may_edit)
+register.filter(roles.is_admin)
+register.filter(amounts.duration)
+register.filter(amounts.figure)
+register.filter(amounts.devices)
+register.filter(amounts.stocked)
+register.filter(amounts.by_kind)
+register.filter(amounts.percent)
+register.filter(amounts.share_changes)
+register.simple_tag(links.fix_url, name="fix_url")
+register.simple_tag(links.flag_url, name="flag_url")
+register.simple_tag(links.mapping_url, name="mapping_url")
+register.simple_tag(links.queue_url, name="queue_url")
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    sprite = static("dashboard/vendor/lucide-1.94.0/icons.svg")
+    return format_html(
+        '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', sprite, name
+    )
+
+
+@register.simple_tag
+def badge(state: str) -> SafeString:
+    label, colour, symbol = BADGES[state]
+    return format_html('<span class="badge {}">{}{}</span>', colour, icon(symbol), label)
+
+
+@register.filter
+def tone(state: str) -> str:
+    return BADGES[state].tone
+
+
+@register.filter
+def reason_title(code: str) -> str:
+    return REASONS[code]
+
+
+@register.filter
+def of(amount: float, resource: str | None) -> str:
+    return humanise(resource, amount) if resource else amounts.figure(amount)
+
+
+@register.filter
+def as_yaml(data: Any) -> str:
+    return yaml.safe_dump(data, allow_unicode=True, sort_keys=False, default_flow_style=None)
+
+
+@register.filter
+def lines(texts: list[str]) -> str:
+    return "\n".join(texts)
+
+
+@register.filter
+def group_name(key: str) -> str:
+    return key.partition("/")[2]
+
+
+@register.simple_tag
+def dump_command() -> str:
+    return DUMP_COMMAND
+
+
+@register.filter
+def ago(then: datetime) -> SafeString:
+    return format_html(
+        '<time datetime="{}" title="{}">{} ago</time>',
+        then.isoformat(),
+        f"{then:%Y-%m-%d %H:%M:%S} UTC",
+        since(then),
+    )
+
+
+@register.filter
+def since(moment: datetime) -> str:
+    return amounts.duration((timezone.now() - moment).total_seconds())
+
+
+@register.simple_tag(takes_context=True)
+def cluster_names(context: template.Context) -> list[str]:
+    user = context.get("user")  # The page for a server error has none.
+    if user is None or not roles.may_view(user):
+        return []
+    return list(Cluster.objects.values_list("name", flat=True))
+
+
+@register.simple_tag
+def refresh(part: str, url: str = "", seconds: int = REFRESH_SECONDS) -> SafeString:
+    """Attributes that keep the element `part` up to date from `url`, or from this page's own."""
+    return format_html(
+        'hx-get="{0}" hx-trigger="every {1}s" hx-select="{2}" hx-target="{2}" hx-swap="morph" '
+        'hx-sync="this:drop"',
+        url,
+        seconds,
+        part,
+    )
+
+
+@register.simple_tag(takes_context=True)
+def tab(
+    context: template.Context, route: str, label: str, symbol: str = "", *below: str
+) -> SafeString:
+    """A link to a page of this cluster, marked while that page or one `below` it is open."""
+    current = context["request"].resolver_match.url_name in (route, *below)
+    return format_html(
+        '<a href="{}"{}>{}{}</a>',
+        reverse(f"dashboard:{route}", args=[context["cluster"].name]),
+        SafeString(' aria-current="page"' if current else ""),
+        icon(symbol) if symbol else "",
+        label,
+    )
+
+
+@register.simple_tag(takes_context=True)
+def job_link(context: template.Context, key: str, name: str = "") -> SafeString:
+    """Without a name, the view's `job_names` gives the one that people know."""
+    name = name or context.get("job_names", {}).get(key, "")
+    namespace, _, group = key.partition("/")
+    label = f"{namespace}/{name}" if name else key
+    return _link(label, "job", context["cluster"].name, namespace, group)
+
+
+@register.simple_tag(takes_context=True)
+def job_links(context: template.Context, keys: list[str]) -> SafeString:
+    shown = format_html_join(", ", "{}", ([job_link(context, key)] for key in keys[:MOST_LINKS]))
+    more = len(keys) - MOST_LINKS
+    return format_html("{} and {} more", shown, more) if more > 0 else shown
+
+
+@register.simple_tag(takes_context=True)
+def queue_link(context: template.Context, name: str) -> SafeString:
+    return _link(name, "queue", context["cluster"].name, name)
+
+
+def _link(label: str, route: str, *arguments: Any) -> SafeString:
+    try:
+        url = reverse(f"dashboard:{route}", args=arguments)
+    except NoReverseMatch:  # A dump may hold a name, such as an empty one, that no URL can.
+        return format_html("{}", label)
+    return format_html('<a href="{}">{}</a>', url, label)

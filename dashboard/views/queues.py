@@ -1,0 +1,115 @@
+"""The tree of queues, and one queue."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from datetime import timedelta
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils import timezone
+
+from clusters.models import Job, QueueAccount
+from clusters.results.samples import usage_series
+from clusters.writeback import fields, service
+from dashboard import bars
+from dashboard.access import Request, page
+from dashboard.charts import usage_charts
+from dashboard.paging import PAGE_SIZE, linked, page_of
+from policies.models import Cluster
+from policies.observed import drift_by_queue
+
+ACCOUNTS = (
+    ("inqueue", "Reserved"),
+    ("request", "Requested"),
+    ("guarantee", "Guarantee"),
+    ("deserved", "Deserved"),
+    ("capability", "Capability"),
+)
+PERIODS = {
+    "6h": timedelta(hours=6),
+    "24h": timedelta(hours=24),
+    "7d": timedelta(days=7),
+    "14d": timedelta(days=14),
+}
+
+
+def depth_first(parents: Mapping[str, str]) -> Iterator[tuple[str, int]]:
+    """Each queue with its depth, below its parent. One in a cycle has no top, so it stands as one."""
+    children = defaultdict(list)
+    for name in sorted(parents, reverse=True):
+        children[parents[name]].append(name)
+    seen = set()
+    for top in sorted(parents, key=lambda name: (parents[name] in parents, name != "root", name)):
+        stack = [(top, 0)]
+        while stack:
+            name, depth = stack.pop()
+            if name not in seen:
+                seen.add(name)
+                yield name, depth
+                stack += [(child, depth + 1) for child in children[name]]
+
+
+@page()
+def tree(request: Request, cluster: Cluster) -> HttpResponse:
+    accounts = QueueAccount.objects.filter(cluster=cluster)
+    depths = dict(depth_first(dict(accounts.values_list("key", "parent"))))
+    search = request.GET.get("q", "").strip().lower()
+    names = [name for name in depths if search in name.lower()]
+    after = request.GET.get("after")
+    names = names[names.index(after) + 1 :] if after in names else names
+    shown = names[:PAGE_SIZE]
+    found = {account.key: account for account in accounts.filter(key__in=shown)}
+    drift = drift_by_queue(cluster, shown)
+    rows = [
+        {
+            "account": found[name],
+            "indent": range(depths[name]),
+            "meters": _meters(found[name]),
+            "drift": drift.get(name),
+        }
+        for name in shown
+    ]
+    listed = linked(request, rows, shown[-1] if len(names) > PAGE_SIZE else None)
+    return render(request, "dashboard/queues.html", {"cluster": cluster, "page": listed})
+
+
+def _meters(account: QueueAccount) -> list[bars.Meter]:
+    return [bars.meter(account.report, name) for name in bars.resources_of(account.report)]
+
+
+@page()
+def queue(request: Request, cluster: Cluster, name: str) -> HttpResponse:
+    accounts = QueueAccount.objects.filter(cluster=cluster)
+    account = get_object_or_404(accounts, key=name)
+    report, meters = account.report, _meters(account)
+    resources = [meter.resource for meter in meters]
+    resource = request.GET.get("resource", "")
+    resource = resource if resource in resources else next(iter(resources), "")
+    period = request.GET.get("period", "")
+    period = period if period in PERIODS else "24h"
+    end = cluster.state.observed_at or timezone.now()
+    start = end - PERIODS[period]
+    samples = usage_series(cluster, name, start)
+    context = {
+        "cluster": cluster,
+        "account": account,
+        "limits": [
+            {
+                "meter": meter,
+                "amounts": [(label, report[name].get(meter.resource)) for name, label in ACCOUNTS],
+                "steps": report["derivation"].get(meter.resource, ()),
+            }
+            for meter in meters
+        ],
+        "children": accounts.filter(parent=name).values_list("key", flat=True),
+        "page": page_of(
+            request, Job.objects.filter(cluster=cluster).waiting_order(name), "position"
+        ),
+        "drift": drift_by_queue(cluster, [name]).get(name),
+        "drifted": service.drifted(cluster).filter(kind=fields.QUEUE, name=name),
+        "charts": usage_charts(samples, resource, start, end),
+        "resource": resource,
+        "period": period,
+        "periods": PERIODS,
+    }
+    return render(request, "dashboard/queue.html", context)
