@@ -4,12 +4,11 @@ import logging
 import time
 from typing import Any
 
-from engine.evaluation import evaluate
-
 from clusters import leases, schedule, signals
 from clusters.models import ClusterState
 from clusters.results.store import store_result
 from clusters.snapshots import Inputs, Reading, load_inputs
+from engine.evaluation import evaluate
 from policies.models import Cluster
 
 logger = logging.getLogger(__name__)
@@ -51,7 +50,8 @@ def evaluate_inputs(inputs: Inputs) -> bool:
         "observed_at": inputs.observed_at,
     }
     findings = [*evaluation.findings]
-    for _, more in signals.finding.send(Cluster, **arguments):
+    replies: list[Any] = signals.finding.send(Cluster, **arguments)
+    for _, more in replies:
         findings += more or ()
     stored = store_result(
         inputs,

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from django.db import connection, transaction
-from django.db.backends.sqlite3.base import DatabaseWrapper as SQLite
 
 
 @contextmanager
@@ -18,8 +18,8 @@ def consistent() -> Iterator[None]:
         yield
         return
     connection.ensure_connection()
-    database = transaction.get_connection()
-    if isinstance(database, SQLite):
+    if connection.vendor == "sqlite":
+        database: Any = connection
         # The usual mode takes the write lock, which would make readers wait for a sync.
         usual, database.transaction_mode = database.transaction_mode, "DEFERRED"
         try:

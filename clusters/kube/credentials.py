@@ -26,7 +26,7 @@ def contexts() -> tuple[list[str], str]:
     from kubernetes.config.kube_config import KubeConfigMerger
 
     try:
-        config = KubeConfigMerger(_kubeconfig()).config
+        config = KubeConfigMerger(_kubeconfig()).config  # type: ignore[no-untyped-call]
         if config is None:
             return [], ""
         names = sorted(str(context["name"]) for context in config["contexts"])
@@ -47,11 +47,13 @@ def configuration(cluster: Cluster) -> Any:
     try:
         if cluster.source == Cluster.Source.IN_CLUSTER:
             source = "The in-cluster account"
-            config.load_incluster_config(loaded)
+            config.load_incluster_config(loaded)  # type: ignore[no-untyped-call]
         else:
             source = "The kubeconfig"
             context = cluster.context or None
-            config.load_kube_config(_kubeconfig(), context, loaded, persist_config=False)
+            config.load_kube_config(  # type: ignore[no-untyped-call]
+                _kubeconfig(), context, loaded, persist_config=False
+            )
     except (config.ConfigException, *_MALFORMED) as error:
         raise _unusable(source, error) from None
     return loaded

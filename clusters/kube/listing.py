@@ -79,7 +79,7 @@ def _read_kind(client: KubeClient, objects: Objects, kind: str) -> None:
         try:
             token = None
             while token != "":
-                query = {"limit": PAGE_SIZE, "continue": token or ""}
+                query = {"limit": str(PAGE_SIZE), "continue": token or ""}
                 page = client.request(
                     "GET", KINDS[kind].path, query=query, read_seconds=read_seconds
                 )
@@ -171,7 +171,7 @@ def _read_conf(client: KubeClient, objects: Objects) -> None:
 def _likely_confs(client: KubeClient) -> Iterator[tuple[str, str]]:
     token = None
     while token != "":
-        query = {"limit": PAGE_SIZE, "continue": token or ""}
+        query = {"limit": str(PAGE_SIZE), "continue": token or ""}
         reply = client.request("GET", KINDS["ConfigMap"].path, query=query, accept=NAMES_ONLY)
         try:
             page = msgspec.json.decode(reply, type=_Names)

@@ -71,14 +71,19 @@ class ClusterState(models.Model):
         return max(float(self.cluster.sync_interval_seconds), REST_FACTOR * self.sync_seconds)
 
     @property
+    def stale_after_seconds(self) -> float | None:
+        """The age at which syncs have been missed; None for a dump."""
+        if self.interval_seconds is None:
+            return None
+        return max(STALE_SECONDS, STALE_INTERVALS * (self.interval_seconds + self.sync_seconds))
+
+    @property
     def stale_cause(self) -> str:
         """Why the result is not up to date, in words; empty if it is."""
         if error := self.sync_error or self.evaluation_error:
             return error
-        interval, age = self.interval_seconds, self.age_seconds
-        if interval is None or age is None:
-            return ""
-        if age > max(STALE_SECONDS, STALE_INTERVALS * (interval + self.sync_seconds)):
+        limit, age = self.stale_after_seconds, self.age_seconds
+        if limit and age and age > limit:
             return (
                 f"No sync has finished for {timedelta(seconds=round(age))}. "
                 "Check that a worker and beat are running."

@@ -4,10 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import TypedDict
 
-from engine.evaluation import Evaluation
-
 from clusters.results.jobs import leading_verdict, live_evictions, reason_codes
 from engine.accelerators.stock import Inventory
+from engine.evaluation import Evaluation
 from engine.results import Decisions, Finding
 from engine.snapshot import Snapshot
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-from engine.report import eviction_json
-
-from clusters.models import ObservedEviction, PredictedEviction
+from clusters.models import PredictedEviction
 from clusters.results.jobs import leading_verdict, live_evictions
 from clusters.results.predictions import STARTED
-from clusters.results.rows import Row, batches, storable
+from clusters.results.rows import Row
 from clusters.snapshots import Inputs
 from engine.pods import Pod
+from engine.report import eviction_json
 from engine.results import Decisions
 from engine.snapshot import Snapshot
 from policies.models import Cluster
@@ -36,9 +35,8 @@ def predicted_rows(snapshot: Snapshot, decisions: Decisions) -> Iterator[Row]:
         }
 
 
-def newly_observed(
-    inputs: Inputs, snapshot: Snapshot, decisions: Decisions
-) -> list[ObservedEviction]:
+def observed_rows(inputs: Inputs, snapshot: Snapshot, decisions: Decisions) -> list[Row]:
+    """A pod that is still terminating comes again; its table keeps it once."""
     cluster = inputs.cluster
     stored = PredictedEviction.objects.filter(cluster=cluster, live=True)
     predicted = {(row.key, row.pod_uid): row for row in stored}
@@ -53,15 +51,7 @@ def newly_observed(
             for pod, row in predicted.items()
             if pod not in present and _has_started(row.caused_by, decisions)
         ]
-    known: set[tuple[str, str]] = set()
-    for pods in batches(row["pod"] for row in seen):
-        recorded = ObservedEviction.objects.filter(cluster=cluster, pod__in=pods).order_by()
-        known.update(recorded.values_list("pod", "pod_uid"))
-    return [
-        ObservedEviction(cluster=cluster, at=inputs.observed_at, **storable(row))
-        for row in seen
-        if (row["pod"], row["pod_uid"]) not in known
-    ]
+    return [{**row, "at": inputs.observed_at} for row in seen]
 
 
 def _heirs(snapshot: Snapshot, decisions: Decisions) -> dict[str, str]:
@@ -116,6 +106,7 @@ def _vanished(predicted: PredictedEviction, decisions: Decisions) -> Row:
         "action": predicted.report["action"],
         "caused_by": predicted.caused_by,
         "inferred": True,
+        "volcano_message": "",
         "message": f"{predicted.key} was probably evicted for "
         f"{_name(predicted.caused_by, decisions)}: that was predicted, the pod is gone and the "
         "job has its room.",

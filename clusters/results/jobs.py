@@ -5,13 +5,13 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from django.utils import timezone
-from engine.report import job_json
 
-from clusters.models import ClusterState, Job, VerdictChange
+from clusters.models import ClusterState, Job
 from clusters.models.jobs import WAITING
 from clusters.results.predictions import STARTED, SYNCS_TO_START, Predictions
-from clusters.results.rows import Row, storable
+from clusters.results.rows import Row
 from clusters.snapshots import Inputs
+from engine.report import job_json
 from engine.results import Decisions, Eviction, JobResult
 from policies.models import Cluster
 
@@ -50,7 +50,7 @@ class JobRows:
         new_sync = inputs.observed_at != state.observed_at
         self._at = inputs.observed_at if new_sync else timezone.now()
         self.predictions = Predictions(inputs.cluster.source != Cluster.Source.DUMP, new_sync)
-        self.changes: list[VerdictChange] = []
+        self.changes: list[Row] = []  # for its history
         self.missed = 0
 
     def __iter__(self) -> Iterator[Row]:
@@ -110,15 +110,14 @@ class JobRows:
             self._revised and before and (self._same_snapshot or before.verdict == verdict)
         )
         self.changes.append(
-            VerdictChange(
-                cluster=self._inputs.cluster,
-                job=storable(job.key),
-                at=self._at,
-                verdict=verdict,
-                policy_verdict=job.verdict,
-                summary=storable(summary),
-                revision_id=self._inputs.revision if from_policy else None,
-            )
+            {
+                "job": job.key,
+                "at": self._at,
+                "verdict": verdict,
+                "policy_verdict": job.verdict,
+                "summary": summary,
+                "revision_id": self._inputs.revision if from_policy else None,
+            }
         )
 
 

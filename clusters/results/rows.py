@@ -1,32 +1,31 @@
-"""Bring a table of result rows up to date, writing only the rows that differ."""
+"""Write many rows in a short transaction, and of a result only those that differ."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
 import msgspec
+from django.db import connection, models
 
 from clusters.models import ResultRow
 from clusters.snapshots import digest_of
 from policies.models import Cluster
 
-Row = dict[str, Any]  # by column; `key` is one of them
+Row = dict[str, Any]  # by column
 
 BATCH = 500
-_NUL = re.compile(rb"(?<!\\)((?:\\\\)*)\\u0000")
+_NUL = re.compile(r"(?<!\\)((?:\\\\)*)\\u0000")
+
+
+def _json(value: Any) -> str:
+    """As PostgreSQL takes it: that refuses the character NUL, and infinite numbers."""
+    text = msgspec.json.encode(value).decode()
+    return _NUL.sub(r"\1\\ufffd", text) if "\\u0000" in text else text
 
 
 def storable(value: Any) -> Any:
-    """As JSON that PostgreSQL takes: it refuses the character NUL, and infinite numbers."""
-    return _decode(msgspec.json.encode(value))
-
-
-def _decode(encoded: bytes) -> Any:
-    if b"\\u0000" in encoded:
-        encoded = _NUL.sub(rb"\1\\ufffd", encoded)
-    return msgspec.json.decode(encoded)
+    return msgspec.json.decode(_json(value))
 
 
 def batches(items: Iterable[Any]) -> Iterator[list[Any]]:
@@ -35,35 +34,61 @@ def batches(items: Iterable[Any]) -> Iterator[list[Any]]:
         yield batch
 
 
-@dataclass(frozen=True)
-class Rewrite:
-    """Worked out before the transaction, so that the transaction is short."""
+def _adapter(field: object) -> Callable[[Any], Any]:
+    if isinstance(field, models.JSONField):
+        return _json
+    if isinstance(field, models.DateTimeField):
+        return connection.ops.adapt_datetimefield_value
+    if isinstance(field, models.TextField):
+        return lambda text: text.replace("\0", "\ufffd")
+    return lambda value: value
 
-    model: type[ResultRow]
-    cluster: Cluster
-    changed: list[bytes]  # encoded, since 45,000 model instances would take much more memory
-    gone: list[str]
 
-    @classmethod
-    def to(cls, model: type[ResultRow], cluster: Cluster, rows: Iterable[Row]) -> "Rewrite":
-        table = model._default_manager.filter(cluster=cluster).order_by()
-        stored = dict(table.values_list("key", "digest"))
-        changed = []
-        for row in rows:
-            encoded = msgspec.json.encode(row)
-            if stored.pop(row["key"], None) != digest_of(encoded):
-                changed.append(encoded)
-        return cls(model, cluster, changed, list(stored))
+class Insert:
+    """Rows of a cluster, made ready before the transaction. Each names every other column.
+
+    `bulk_create` does most of its work inside the transaction, where on SQLite it holds up every
+    other writer, and takes five times as long.
+    """
+
+    def __init__(self, model: type[models.Model], cluster: Cluster, rows: Iterable[Row]) -> None:
+        fields = [f for f in model._meta.concrete_fields if f.name not in ("id", "cluster")]
+        adapters = [(field.attname, _adapter(field)) for field in fields]
+        self._values = [
+            (cluster.pk, *[adapt(row[name]) for name, adapt in adapters]) for row in rows
+        ]
+        columns = [connection.ops.quote_name(field.attname) for field in fields]
+        self._sql = (
+            f"INSERT INTO {model._meta.db_table} (cluster_id, {', '.join(columns)}) "  # noqa: S608
+            f"VALUES (%s{', %s' * len(columns)}) ON CONFLICT "
+        )
+        if issubclass(model, ResultRow):
+            updates = ", ".join(f"{column} = excluded.{column}" for column in columns)
+            self._sql += f'(cluster_id, "key") DO UPDATE SET {updates}'
+        else:
+            self._sql += "DO NOTHING"
 
     def write(self) -> None:
-        table = self.model._default_manager
-        for keys in batches(self.gone):
-            table.filter(cluster=self.cluster, key__in=keys).delete()
-        for batch in batches(self.changed):
-            rows = [{**_decode(encoded), "digest": digest_of(encoded)} for encoded in batch]
-            table.bulk_create(
-                [self.model(cluster=self.cluster, **row) for row in rows],
-                update_conflicts=True,
-                unique_fields=["cluster", "key"],
-                update_fields=[column for column in rows[0] if column != "key"],
-            )
+        with connection.cursor() as cursor:
+            for values in batches(self._values):
+                cursor.executemany(self._sql, values)
+
+
+class Rewrite:
+    """What it takes to make a table of the result hold exactly these rows."""
+
+    def __init__(self, model: type[ResultRow], cluster: Cluster, rows: Iterable[Row]) -> None:
+        self._table = model._default_manager.filter(cluster=cluster).order_by()
+        self._unmatched = dict(self._table.values_list("key", "digest"))
+        self._insert = Insert(model, cluster, self._changed(rows))
+
+    def _changed(self, rows: Iterable[Row]) -> Iterator[Row]:
+        for row in rows:
+            digest = digest_of(msgspec.json.encode(row))
+            if self._unmatched.pop(row["key"], None) != digest:
+                yield {**row, "digest": digest}
+
+    def write(self) -> None:
+        for keys in batches(self._unmatched):
+            self._table.filter(key__in=keys).delete()
+        self._insert.write()

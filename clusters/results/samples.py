@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import msgspec
 
 from clusters.models import QueueAccount, UsageSample
-from clusters.results.rows import Row, storable
+from clusters.results.rows import Row
 from clusters.snapshots import digest_of
 from policies.models import Cluster
 
@@ -14,10 +14,10 @@ LONGEST_GAP = timedelta(hours=1)  # So that a quiet queue has samples within ret
 MOST_POINTS = 300
 
 
-def take_samples(cluster: Cluster, queues: list[Row], at: datetime) -> list[UsageSample]:
+def take_samples(cluster: Cluster, queues: list[Row], at: datetime) -> list[Row]:
     """The samples that are due. Each queue's row is given the marks of its latest."""
     stored = QueueAccount.objects.filter(cluster=cluster)
-    latest = {key: rest for key, *rest in stored.values_list("key", "sample_digest", "sampled_at")}
+    latest = {row.key: (row.sample_digest, row.sampled_at) for row in stored.defer("report")}
     samples = []
     for queue in queues:
         values = {
@@ -30,7 +30,7 @@ def take_samples(cluster: Cluster, queues: list[Row], at: datetime) -> list[Usag
         last_digest, last_at = latest.get(queue["key"], ("", None))
         gap = LONGEST_GAP if digest == last_digest else SHORTEST_GAP
         if last_at is None or at - last_at >= gap:
-            samples.append(UsageSample(cluster=cluster, at=at, **storable(values)))
+            samples.append({**values, "at": at})
             last_digest, last_at = digest, at
         queue.update(sample_digest=last_digest, sampled_at=last_at)
     return samples

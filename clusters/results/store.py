@@ -6,18 +6,18 @@ from typing import Any
 import msgspec
 from django.db import transaction
 from django.utils import timezone
-from engine.evaluation import Evaluation
-from engine.report import finding_json, queue_json
 
 from clusters import models
 from clusters.models import ClusterState
 from clusters.models.jobs import WAITING
 from clusters.results.counts import count, verdicts_by_queue
-from clusters.results.evictions import newly_observed, predicted_rows
+from clusters.results.evictions import observed_rows, predicted_rows
 from clusters.results.jobs import JobRows
-from clusters.results.rows import BATCH, Rewrite, Row, storable
+from clusters.results.rows import Insert, Rewrite, Row, storable
 from clusters.results.samples import take_samples
 from clusters.snapshots import Inputs, observe_queues
+from engine.evaluation import Evaluation
+from engine.report import finding_json, queue_json
 from engine.results import Decisions, Finding
 from engine.snapshot import Snapshot
 from policies.models import Cluster
@@ -43,17 +43,17 @@ def store_result(
     inventory = msgspec.to_builtins(evaluation.inventory)
     queues = list(_queue_rows(decisions, inventory["queues"]))
     samples = take_samples(cluster, queues, inputs.observed_at)
-    evicted = newly_observed(inputs, snapshot, decisions)
-    rewrites = [
-        Rewrite.to(models.Job, cluster, jobs),
-        Rewrite.to(models.QueueAccount, cluster, queues),
-        Rewrite.to(models.PredictedEviction, cluster, predicted_rows(snapshot, decisions)),
-        Rewrite.to(models.Finding, cluster, _finding_rows(findings)),
-        Rewrite.to(models.NodeDevices, cluster, _keyed(inventory["nodes"], "name")),
-        Rewrite.to(models.NodeSharing, cluster, _keyed(inventory["sharing"], "node")),
-        Rewrite.to(
-            models.RayWorkload, cluster, _keyed(inventory["ray"], "namespace", "name", "kind")
-        ),
+    tables: list[Rewrite | Insert] = [
+        Rewrite(models.Job, cluster, jobs),
+        Rewrite(models.QueueAccount, cluster, queues),
+        Rewrite(models.PredictedEviction, cluster, predicted_rows(snapshot, decisions)),
+        Rewrite(models.Finding, cluster, _finding_rows(findings)),
+        Rewrite(models.NodeDevices, cluster, _keyed(inventory["nodes"], "name")),
+        Rewrite(models.NodeSharing, cluster, _keyed(inventory["sharing"], "node")),
+        Rewrite(models.RayWorkload, cluster, _keyed(inventory["ray"], "namespace", "name", "kind")),
+        Insert(models.VerdictChange, cluster, jobs.changes),
+        Insert(models.ObservedEviction, cluster, observed_rows(inputs, snapshot, decisions)),
+        Insert(models.UsageSample, cluster, samples),
     ]
     summary = storable(
         {
@@ -82,11 +82,8 @@ def store_result(
             **summary,
         ):
             return False
-        for rewrite in rewrites:
-            rewrite.write()
-        models.VerdictChange.objects.bulk_create(jobs.changes, BATCH)
-        models.ObservedEviction.objects.bulk_create(evicted, BATCH, ignore_conflicts=True)
-        models.UsageSample.objects.bulk_create(samples, BATCH)
+        for table in tables:
+            table.write()
         observe_queues(cluster, snapshot)
         also()
     return True
