@@ -15,6 +15,7 @@ _QUANTITY = re.compile(
     r"(?:([KMGTPE]i)|[eE]([+-]?[0-9]{1,2})|([numkMGTPE]?))"
 )
 _NANO = 10**9
+_LARGEST = 2**63 - 1
 
 
 class QuantityError(ValueError):
@@ -32,8 +33,8 @@ def parse_quantity(text: str) -> Fraction:
     else:
         scale = Fraction(10) ** (int(exponent) if exponent else _DECIMAL[decimal])
     value = Fraction(digits) * scale
-    # Kubernetes keeps nine decimals and rounds away from zero.
-    magnitude = Fraction(math.ceil(abs(value) * _NANO), _NANO)
+    # Kubernetes keeps nine decimals, rounds away from zero, and caps what exceeds 64 bits.
+    magnitude = Fraction(math.ceil(min(abs(value), _LARGEST) * _NANO), _NANO)
     return -magnitude if value < 0 else magnitude
 
 

@@ -7,7 +7,11 @@ from msgspec import Struct
 
 Labels = Mapping[str, str]
 
-_INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
+_INTEGER = re.compile(r"[+-]?[0-9]{1,63}")
+
+
+def _is_int64(text: str) -> bool:
+    return _INTEGER.fullmatch(text) is not None and -(2**63) <= int(text) < 2**63
 
 
 class Requirement(Struct, frozen=True):
@@ -29,7 +33,7 @@ class Requirement(Struct, frozen=True):
             case "DoesNotExist":
                 return value is None
             case "Gt" | "Lt" if value is not None and len(self.values) == 1:
-                if not (_INTEGER.fullmatch(value) and _INTEGER.fullmatch(self.values[0])):
+                if not (_is_int64(value) and _is_int64(self.values[0])):
                     return False
                 difference = int(value) - int(self.values[0])
                 return difference > 0 if self.operator == "Gt" else difference < 0
