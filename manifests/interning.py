@@ -26,7 +26,8 @@ class Interner:
             conditions = tuple(filter(_tells_of_scheduling, status.conditions))
             pod.status = PodStatus(status.phase, status.nominated_node_name, conditions)
         pod.spec = self._specs.setdefault(fingerprint(spec), spec)
-        metadata.labels = self._labels.setdefault(fingerprint(metadata.labels), metadata.labels)
+        if metadata.labels:
+            metadata.labels = self._labels.setdefault(fingerprint(metadata.labels), metadata.labels)
 
 
 def _tells_of_scheduling(condition: Condition) -> bool:

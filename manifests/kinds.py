@@ -1,5 +1,7 @@
 """The kinds of object that are read."""
 
+from functools import lru_cache
+
 from msgspec import Struct
 
 from manifests.schema import cluster, workloads
@@ -79,6 +81,7 @@ DUMP_COMMAND = (
 _BY_API_KIND = {kind.api_kind: kind for kind in KINDS.values()}
 
 
+@lru_cache(maxsize=256)
 def find_kind(api_version: str, api_kind: str) -> Kind | None:
     """Other projects have a Job, a Node or a PodGroup too, so the API group must agree."""
     kind = _BY_API_KIND.get(api_kind)

@@ -17,7 +17,7 @@ from manifests.schema.common import Metadata, Object
 from manifests.schema.pods import PodSpec, Template
 from manifests.shapes import role_of_init
 
-NO_SCHEDULER_NAME = "It has no schedulerName, and was evaluated as if it named Volcano's, {}."
+NO_SCHEDULER_NAME = "It has no schedulerName, and was evaluated as if it named Volcano's ({})."
 
 _COMPUTE = ("cpu", "memory", "ephemeral-storage")
 

@@ -11,7 +11,14 @@ from engine.snapshot import PodGroup
 from engine.workloads import RayContainer, RayGroup, Workload
 from manifests import values
 from manifests.controllers.admission import Admission, with_requests
-from manifests.controllers.plan import Plan, new_group, new_workload, pod_template, total
+from manifests.controllers.plan import (
+    NO_SCHEDULER_NAME,
+    Plan,
+    new_group,
+    new_workload,
+    pod_template,
+    total,
+)
 from manifests.schema.common import Metadata, Quantity
 from manifests.schema.pods import Requirements, Template
 from manifests.schema.workloads import (
@@ -34,10 +41,7 @@ _JOB_STATES: dict[str, Literal["suspended", "finished"]] = {
     "ValidationFailed": "finished",
     "Suspended": "suspended",
 }
-_OPERATOR_NOTE = (
-    "It was evaluated as if its schedulerName were Volcano's, which KubeRay's operator sets when "
-    "it runs with --batch-scheduler=volcano."
-)
+_OPERATOR_NOTE = "KubeRay's operator is assumed to run with --batch-scheduler=volcano."
 
 
 def ray_cluster(item: RayClusterObject, admission: Admission) -> Plan:
@@ -89,7 +93,11 @@ def _plan(
     workload = structs.replace(workload, templates=templates, ray_groups=ray_groups)
     if metadata.uid:
         return Plan(workload)
-    return Plan(workload, _sized(new_group(workload, name, admission), metadata, cluster, job))
+    notes: tuple[str, ...] = (_OPERATOR_NOTE,)
+    if not cluster.head_group_spec.template.spec.scheduler_name:
+        notes = (NO_SCHEDULER_NAME.format(admission.scheduler_names[0]), *notes)
+    group = structs.replace(new_group(workload, name, admission), notes=notes)
+    return Plan(workload, _sized(group, metadata, cluster, job))
 
 
 def _sized(
@@ -111,7 +119,6 @@ def _sized(
         priority_class=metadata.labels.get(_PRIORITY_LABEL, ""),
         sla_waiting_times=values.sla_waiting_times(metadata.annotations),
         network_topology="volcano.sh/network-topology-mode" in metadata.labels,
-        notes=(_OPERATOR_NOTE,),
     )
 
 

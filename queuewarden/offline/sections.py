@@ -8,8 +8,9 @@ from rich.text import Text
 
 from engine.accelerators.stock import Inventory, RayTotals
 from engine.amounts import humanise
+from engine.phrases import listed
 from engine.report import Json
-from queuewarden.offline.terminal import MAX_ROWS, Terminal, some, text
+from queuewarden.offline.terminal import MAX_ROWS, Terminal, text
 
 # In the order in which they need attention.
 VERDICT_STYLES = {
@@ -65,7 +66,7 @@ def show_advice(out: Terminal, job: Json, title: str) -> None:
         effects = {"Also starts": "starts", "Stalls": "stalls", "Evicts": "evicts"}
         for label, key in effects.items():
             if fix[key]:
-                out.line(f"{label}: {some(fix[key])}", indent=3)
+                out.line(f"{label}: {listed(fix[key])}", indent=3)
         for note in fix["notes"]:
             out.line(text(note, "yellow"), indent=3)
         for command in fix["commands"]:
@@ -78,9 +79,8 @@ def show_advice(out: Terminal, job: Json, title: str) -> None:
     if not job["fixes"]:
         out.line("No change was found that lets it start.")
     if job["starts_after"]:
-        out.line(
-            f"With no change, it starts after these end: {some(job['starts_after'], MAX_ROWS)}."
-        )
+        others = listed(job["starts_after"], MAX_ROWS)
+        out.line(f"With no change, it starts after the end of {others}.")
     if job["hardware"]:
         out.line(job["hardware"]["message"])
     for note in job["fix_notes"]:
@@ -96,7 +96,7 @@ def show_evictions(out: Terminal, evictions: Sequence[Json], title: str = "Evict
     if alike:
         out.heading(title)
     for (_, message), pods in list(alike.items())[:MAX_ROWS]:
-        out.line(text(some(pods, 8), "bold"))
+        out.line(text(listed(pods, 8), "bold"))
         out.line(message, indent=2)
     out.more(len(alike))
 

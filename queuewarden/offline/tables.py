@@ -157,7 +157,7 @@ def _show_queues(out: Terminal, queues: Mapping[str, Json]) -> None:
     for name, queue in queues.items():
         resources = sorted({resource for account in accounts for resource in queue[account]})
         for resource in resources:
-            amounts = [humanise(resource, queue[account].get(resource, 0)) for account in accounts]
+            amounts = [_amount(resource, queue[account].get(resource, 0)) for account in accounts]
             first = name if resource == resources[0] else ""
             rows.append((first, resource, *amounts, _limit(queue["limit"], resource)))
     if rows:
@@ -165,8 +165,13 @@ def _show_queues(out: Terminal, queues: Mapping[str, Json]) -> None:
         out.table(("Queue", "Resource", "Used", "Reserved", "Requested", "Limit in force"), rows)
 
 
+def _amount(resource: str, amount: float) -> str:
+    """For a row that already names the resource."""
+    return humanise(resource, amount).removesuffix(f" {resource}") if amount else "0"
+
+
 def _limit(amounts: Mapping[str, float], resource: str) -> str:
-    return humanise(resource, amounts[resource]) if resource in amounts else "-"
+    return _amount(resource, amounts[resource]) if resource in amounts else "-"
 
 
 def _share_changes(queue: Json) -> Iterator[tuple[str, str, str, str]]:

@@ -17,11 +17,6 @@ def text(value: Cell, style: str = "") -> Text:
     return value if isinstance(value, Text) else Text(printable(value), style)
 
 
-def some(names: Sequence[str], shown: int = 5) -> str:
-    more = f" and {len(names) - shown:,} more" if len(names) > shown else ""
-    return ", ".join(names[:shown]) + more
-
-
 class Terminal:
     def __init__(self) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
@@ -50,7 +45,7 @@ class Terminal:
         details: Sequence[Iterable[Cell]] = (),
     ) -> None:
         """A row's `details` go under it: sentences would be cramped in a column."""
-        cells = [[text(header.upper(), "dim") for header in headers]]
+        cells = [[text(header, "bold dim") for header in headers]]
         cells += [list(map(text, row)) for row in rows[:MAX_ROWS]]
         widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
         for index, row in enumerate(cells):
