@@ -15,6 +15,6 @@ def cluster_file(size: str, actions: str = "evict") -> Path:
         partial = path.with_suffix(".partial")
         command = [sys.executable, str(HERE / "make_cluster.py"), size, "--actions", actions]
         with partial.open("wb") as output:
-            subprocess.run(command, stdout=output, check=True)  # noqa: S603
+            subprocess.run(command, stdout=output, check=True)
         partial.replace(path)
     return path

@@ -12,7 +12,7 @@ def humanise(resource: str, amount: float) -> str:
     """`resource` is a resource's name or an accelerator kind."""
     if is_bytes(resource):
         unit = 0
-        while abs(amount) >= 1024 and unit < len(_BYTE_UNITS) - 1:  # noqa: PLR2004
+        while abs(amount) >= 1024 and unit < len(_BYTE_UNITS) - 1:
             amount, unit = amount / 1024, unit + 1
         return f"{number(round(amount, 2))} {_BYTE_UNITS[unit]}"
     name = resource.removeprefix("requests.").removeprefix("limits.")

@@ -106,7 +106,9 @@ def _job_results(scheduler: Scheduler, outcome: Outcome, owners: Owners) -> dict
         if scheduler.explains(key):
             result.accelerators, result.accelerator_bounds = devices.total(group, pods)
         if isinstance(job, Job) and (answer is not RUNNING or unmodelled.touches_running):
-            result.not_modelled = unmodelled.of(answer.assumed or job, answer.verdict, answer.reasons)
+            result.not_modelled = unmodelled.of(
+                answer.assumed or job, answer.verdict, answer.reasons
+            )
         if answer is not RUNNING:
             result.placed, result.pipelined, result.evicted = end.placed, end.pipelined, end.evicted
             result.reasons = unmodelled.only_certain(answer.reasons, result.not_modelled)

@@ -39,10 +39,6 @@ class Owners:
             return workload.state
         return "gone" if group.owner and self._was_listed(group.owner) else "unknown"
 
-    def name(self, group: PodGroup) -> str:
-        """The name that people know."""
-        return group.owner.name if group.owner else group.name
-
     def _was_listed(self, owner: OwnerRef) -> bool:
         api_group = owner.api_version.partition("/")[0]
         return _READABLE.get((api_group, owner.kind)) in self._kinds_read

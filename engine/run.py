@@ -32,7 +32,9 @@ class Rules(Struct, frozen=True):
 
 
 class Scheduler:
-    def __init__(self, policy: Policy, converter: Converter, now: float, explain: Collection[str] | None) -> None:
+    def __init__(
+        self, policy: Policy, converter: Converter, now: float, explain: Collection[str] | None
+    ) -> None:
         self.policy, self.now, self._explain = policy, now, explain
         self.converter = converter
 

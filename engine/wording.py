@@ -90,7 +90,7 @@ def _hierarchy(reason: r.HierarchyBroken) -> str:
     return f"The capacity plugin schedules nothing, because {cause}."
 
 
-def describe(reason: r.Reason) -> str:  # noqa: C901, PLR0911, PLR0912 (one case for each reason)
+def describe(reason: r.Reason) -> str:  # noqa: C901 (one case for each reason)
     match reason:
         case r.QueueCapability():
             return _shortfall(reason, f"queue {reason.queue}'s limit")

@@ -81,9 +81,10 @@ class _Preemptor:
         # Volcano tries every node, and not a random sample.
         if len(session.ledger.nodes) > _ALL_NODES_TRIED:
             excess = tuple(item for p in tiers.limiters for item in p.excess(task.job, task.demand))
-        nodes = [n for n in hunt.promising_nodes(excess) if session.filter.resolvable(needs, n)]
-        for node in session.search.ranked(needs, nodes, eligible):
-            if self._make_room(hunt, needs, node, transaction):
+        for node in session.search.ranked(needs, hunt.promising_nodes(excess), eligible):
+            if session.filter.resolvable(needs, node) and self._make_room(
+                hunt, needs, node, transaction
+            ):
                 return True
         if scope == "queue":
             note_hunt(session, hunt)

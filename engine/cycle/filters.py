@@ -1,18 +1,18 @@
 """Which nodes a pod may use, apart from their room: the predicates plugin, and sharing consent."""
 
 from collections.abc import Callable, Hashable
-from typing import Literal, Protocol
+from typing import Literal
 
 import numpy as np
 from msgspec import Struct
 
+from engine.accelerators.sharing import ConsentGate
 from engine.cycle.demands import Demand
 from engine.cycle.ledger import Ledger
 from engine.cycle.vectors import EPSILON, PODS, Floats, Items, Mask
 from engine.cycle.volumes import Mounts, Volumes
 from engine.pods import HostPort, Pod, PodShape
-from engine.quantity import Resources
-from engine.reasons import ClaimUnusable, SharingConsent
+from engine.reasons import ClaimUnusable
 from engine.selectors import NodeTerm, Taint, Toleration, tolerated
 from engine.snapshot import Node
 
@@ -20,11 +20,6 @@ _CORDON = Taint("node.kubernetes.io/unschedulable", effect="NoSchedule")
 _PASSING_TAINTS = "node.kubernetes.io/"
 
 FixedTest = Literal["cordoned", "selector", "taint", "volume"]
-
-
-class Consent(Protocol):
-    def room(self, node_name: str) -> Resources: ...
-    def refusal(self, pod: Pod, node_names: list[str]) -> SharingConsent: ...
 
 
 class Needs(Struct, eq=False):
@@ -40,7 +35,7 @@ class Needs(Struct, eq=False):
 
 
 class NodeFilter:
-    def __init__(self, ledger: Ledger, shared_names: tuple[str, ...], consent: Consent | None):
+    def __init__(self, ledger: Ledger, shared_names: tuple[str, ...], consent: ConsentGate | None):
         self._ledger, self._nodes = ledger, ledger.nodes
         self.consent = consent
         self._shared_dims = {ledger.dims.index.get(name) for name in shared_names if consent}

@@ -76,7 +76,9 @@ class Hunt:
         ledger = self.index.ledger
         requests, node_count = ledger.demands.requests, len(ledger.nodes)
         return {
-            dim: np.bincount(victims.node, requests[:, dim][victims.demand], node_count)
+            dim: np.bincount(victims.node, requests[:, dim][victims.demand], node_count).astype(
+                np.float64, copy=False
+            )
             for dim, _ in self.claimant.demand.items
         }
 

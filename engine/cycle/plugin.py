@@ -98,7 +98,7 @@ class Plugin:
     def score(self, demand: Demand, node: int) -> float:
         raise NotImplementedError
 
-    def preferences(self, needs: Needs) -> Sequence[Preference]:  # noqa: ARG002
+    def preferences(self, needs: Needs) -> Sequence[Preference]:
         """Scores that depend on which nodes are compared."""
         return ()
 

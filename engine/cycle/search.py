@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from engine.cycle.demands import Demand
 from engine.cycle.filters import Needs, NodeFilter
 from engine.cycle.nodes import Nodes
 from engine.cycle.tiers import Tiers
@@ -26,6 +27,8 @@ class NodeSearch:
     def __init__(self, nodes: Nodes, node_filter: NodeFilter, tiers: Tiers) -> None:
         self._nodes, self._filter, self._tiers = nodes, node_filter, tiers
         self._rankings: dict[Needs, _Ranking] = {}
+        # For preempt, which also scores nodes without room; with the changes seen so far.
+        self._scores: dict[Demand, tuple[Floats, int]] = {}
 
     def feasible(self, needs: Needs) -> Mask:
         return self._ranking(needs).scores > _UNFIT
@@ -49,12 +52,16 @@ class NodeSearch:
 
     def ranked(self, needs: Needs, nodes: list[int], among: Mask) -> list[int]:
         """The nodes by descending score, as they score among the nodes in `among`."""
-        if len(nodes) < 2:  # noqa: PLR2004
+        if len(nodes) < 2:
             return nodes
-        relative = self._relative(needs, np.flatnonzero(among))[nodes].tolist()
-        score = self._tiers.score
-        totals = {n: score(needs.demand, n) + extra for n, extra in zip(nodes, relative, strict=True)}
-        return sorted(nodes, key=lambda node: -totals[node])
+        scores, seen = self._scores.get(needs.demand, (np.full(len(self._nodes), math.nan), 0))
+        scores[self._nodes.changes[seen:]] = math.nan
+        self._scores[needs.demand] = scores, len(self._nodes.changes)
+        group = np.array(nodes)
+        for node in group[np.isnan(scores[group])].tolist():
+            scores[node] = self._tiers.score(needs.demand, node)
+        totals = scores[group] + self._relative(needs, np.flatnonzero(among))[group]
+        return list(group[np.argsort(-totals, kind="stable")].tolist())
 
     def _is_relative(self, needs: Needs) -> bool:
         return any(plugin.preferences(needs) for plugin in self._tiers.scorers)

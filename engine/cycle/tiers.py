@@ -133,7 +133,10 @@ class Tiers:
     def in_task_order(self, tasks: Iterable[Task]) -> list[Task]:
         # The order is not transitive where only some names end in an index, so start from names.
         by_name = sorted(tasks, key=lambda task: task.pod.name)
-        return sorted(by_name, key=cmp_to_key(lambda a, b: -self.task_before(a, b)))
+        return sorted(by_name, key=cmp_to_key(self._compare_tasks))
+
+    def _compare_tasks(self, left: Task, right: Task) -> int:
+        return -1 if self.task_before(left, right) else 1
 
     def victim_heap(self, claimant: Task, victims: Iterable[Task]) -> LiveHeap[Task]:
         return LiveHeap(partial(self._evicted_before, claimant.job.queue), victims)

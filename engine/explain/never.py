@@ -33,7 +33,7 @@ class EmptyCluster:
         crowded = [(key, count) for key, count in wanted.items() if self.slots(key[1]) < count]
         if not crowded:
             return None if job.ready else self._too_small_for(job, wanted)
-        (_, needs), count = min(crowded, key=lambda item: (self.slots(item[0][1]), item[0][0]))
+        (_, needs), _ = min(crowded, key=lambda item: (self.slots(item[0][1]), item[0][0]))
         lost = sum(count - self.slots(needs) for (_, needs), count in crowded)
         present = job.ready + wanted.total()
         minimum = max(1, job.group.min_member) if session.tiers.gangs else 1

@@ -41,8 +41,15 @@ def explain_no_node(session: Session, task: Task, *, after: int = 0) -> list[Rea
     reasons: list[Reason] = []
     if node_filter.consent and needs.shared:
         consenting = among_left(lambda node: node_filter.consents(needs, node))
-        if closed := [nodes.nodes[node].name for node in np.flatnonzero(left & ~consenting)]:
-            reasons.append(node_filter.consent.refusal(task.pod, closed))
+        natural = session.ledger.dims.natural
+        taken = {
+            nodes.nodes[node].name: {
+                names[dim]: natural(dim, nodes.guest_use[node, dim]) for dim, _ in needs.shared
+            }
+            for node in np.flatnonzero(left & ~consenting).tolist()
+        }
+        if taken:
+            reasons.append(node_filter.consent.refusal(task.pod, list(taken), taken))
         drop("consent", consenting)
     drop("refused-role", np.zeros_like(left))
     reason = NoNodeFits(
@@ -56,11 +63,13 @@ def explain_no_node(session: Session, task: Task, *, after: int = 0) -> list[Rea
     return [*reasons, reason]
 
 
-def _with_nearest_miss(session: Session, task: Task, eligible: Mask, base: NoNodeFits) -> NoNodeFits:
+def _with_nearest_miss(
+    session: Session, task: Task, eligible: Mask, base: NoNodeFits
+) -> NoNodeFits:
     ledger, wanted = session.ledger, task.demand.dense
     dims = devices_first(dim for dim, _ in task.demand.asked)
     open_nodes = np.flatnonzero(eligible)
-    free = np.maximum(ledger.nodes.future_matrix[np.ix_(dims, open_nodes)], 0)
+    free = np.maximum(ledger.nodes.future_matrix[dims][:, open_nodes], 0)
     covered = np.minimum(free / np.array([wanted[dim] for dim in dims])[:, np.newaxis], 1)
     scarce = np.flatnonzero(covered.max(axis=1) < 1)
     if len(scarce):

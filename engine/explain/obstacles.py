@@ -32,7 +32,7 @@ def note_hunt(session: Session, hunt: Hunt) -> None:
     dims = devices_first(dim for dim, _ in hunt.claimant.demand.asked) or [PODS]
     useful = (ledger.demands.requests[:, dims[0]] > 0)[hunt.in_scope.demand]
     if not useful.any():
-        useful = (ledger.demands.requests[:, dims] > 0).any(axis=1)[hunt.in_scope.demand]
+        useful = (ledger.demands.requests[:, dims].sum(axis=1) > 0)[hunt.in_scope.demand]
     causes: list[EvictionObstacle] = []
     if (useful & ~hunt.willing).any():
         causes.append("not-preemptable")

@@ -59,7 +59,7 @@ class Account:
         self.share = self._fixed_share or max(shares, default=0.0)
 
     def ceiling_steps(self, dim: int) -> tuple[LimitStep, ...]:
-        """How the real capability follows from the cluster's size or the root, and the guarantees."""
+        """How the real capability follows from the cluster's size, or from the root down."""
         natural, name = self.dims.natural, self.queue.name
         steps: list[LimitStep] = []
         room = self.pool.get(dim, 0.0)
@@ -94,8 +94,7 @@ def own_capability(account: Account) -> Sparse:
 
 def flat_accounts(ledger: Ledger) -> dict[str, Account]:
     accounts = {
-        name: Account(ledger, queue, ledger.members[name])
-        for name, queue in ledger.queues.items()
+        name: Account(ledger, queue, ledger.members[name]) for name, queue in ledger.queues.items()
     }
     guarantees = add_up(account.guarantee for account in accounts.values())
     for account in accounts.values():

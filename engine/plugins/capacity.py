@@ -109,7 +109,9 @@ class Capacity(QueueLimits):
         guarantee = np.array([dims.dense(account.guarantee) for account in accounts])
         requests = self.ledger.demands.requests
         # Few pairs of queue and request occur among many pods, so work out each pair once.
-        pairs = np.flatnonzero(np.bincount(key := candidates.queue * len(requests) + candidates.demand))
+        pairs = np.flatnonzero(
+            np.bincount(key := candidates.queue * len(requests) + candidates.demand)
+        )
         queue, request = pairs // len(requests), requests[pairs % len(requests)]
         asks = request > 0
         over = asks & (allocated > deserved)[queue]
@@ -120,7 +122,8 @@ class Capacity(QueueLimits):
             & (guarantee[queue] - (allocated[queue] - request) < EPSILON).all(axis=1)
             & (over.any(axis=1) | ~(asks & (deserved[queue] >= EPSILON)).any(axis=1))
         )
-        return offered[key] & (self._fault is None)
+        by_pod: Mask = offered[key] & (self._fault is None)
+        return by_pod
 
 
 def _deserves_any(account: Account, request: Request) -> bool:

@@ -1,4 +1,4 @@
-"""The accounts of a queue tree. Limits come from the top down; the cluster's size limits nothing."""
+"""The accounts of a queue tree. Limits come from the top down, not from the cluster's size."""
 
 import math
 from collections import defaultdict
@@ -51,8 +51,7 @@ def tree_accounts(ledger: Ledger) -> dict[str, Account]:
             ancestor = _parent(ledger, ancestor)
         members[ROOT] += ledger.members[name]
     accounts = {
-        name: Account(ledger, queue, members[name])
-        for name, queue in ledger.queues.items()
+        name: Account(ledger, queue, members[name]) for name, queue in ledger.queues.items()
     }
 
     root = accounts[ROOT]

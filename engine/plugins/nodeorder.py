@@ -18,7 +18,7 @@ from engine.selectors import tolerated
 def _balance(*shares: tuple[float, float]) -> int:
     """From 0 to 100: how evenly the resources are used. Each is given as used and offered."""
     fractions = [used / offered if used < offered else 1.0 for used, offered in shares if offered]
-    if len(fractions) == 2:  # noqa: PLR2004 (the same short cut as Kubernetes, for equal rounding)
+    if len(fractions) == 2:
         return int((1 - abs((fractions[0] - fractions[1]) / 2)) * 100)
     if not fractions:
         return 100
@@ -55,7 +55,10 @@ class NodeOrder(Plugin):
 
         free = full = 0.0
         counted = 0
-        for total, used in ((cores, cpu_padded + cpu_extra), (memory, memory_padded + memory_extra)):
+        for total, used in (
+            (cores, cpu_padded + cpu_extra),
+            (memory, memory_padded + memory_extra),
+        ):
             if total:
                 counted += 1
                 free += (total - used) * 100 // total if used < total else 0

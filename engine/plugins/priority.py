@@ -34,4 +34,5 @@ class Priority(Plugin):
 
     def may_give_up(self, claimant: Task, candidates: Candidates) -> Mask:
         lower: Mask = candidates.index.job_priority[candidates.job] < claimant.job.priority
-        return lower | (candidates.job == claimant.job.index)
+        own: Mask = candidates.job == claimant.job.index
+        return lower | own

@@ -48,6 +48,7 @@ class Proportion(QueueLimits):
         super().__init__(ledger, conf)
         self.accounts = flat_accounts(ledger)
         self._sharing = [account for account in self.accounts.values() if len(account.members)]
+        self._contested: dict[int, tuple[float, int]] = {}
         if self._sharing:
             shares = _divide(ledger, self._sharing).tolist()
             for account, share in zip(self._sharing, shares, strict=True):
@@ -67,10 +68,14 @@ class Proportion(QueueLimits):
             return size, LimitStep("guarantee", amount, name)
         if share == account.request[dim]:
             return size, LimitStep("request", amount, name)
+        if not share:
+            return super().limit_steps(account, dim)
         # Queues that ask for less than their part get what they ask, and the rest split the rest.
-        rivals = [a for a in self._sharing if a is account or _wants_more(a, dim)]
-        pool = dims.natural(dim, sum(rival.deserved[dim] for rival in rivals))
-        weights = sum(rival.queue.weight for rival in rivals)
+        if dim not in self._contested:
+            rivals = [rival for rival in self._sharing if _wants_more(rival, dim)]
+            pool = dims.natural(dim, sum(rival.deserved[dim] for rival in rivals))
+            self._contested[dim] = pool, sum(rival.queue.weight for rival in rivals)
+        pool, weights = self._contested[dim]
         split = LimitStep("weight-share", amount, name, account.queue.weight, weights)
         if math.isclose(pool, size.amount, rel_tol=1e-4):
             return size, split
@@ -106,5 +111,5 @@ class Proportion(QueueLimits):
 def _wants_more(account: Account, dim: int) -> bool:
     """Whether its weight alone sets its share."""
     share = account.deserved[dim]
-    bound = min(account.request[dim], account.ceiling[dim])
+    bound = min(account.request[dim], account.real_capability.get(dim, math.inf))
     return account.guarantee.get(dim, 0.0) < share < bound

@@ -49,13 +49,10 @@ class Gap(Struct, frozen=True):
 
 
 def setup_gaps(conf: Conf, scheduler: Scheduler) -> list[Gap]:
-    gaps = [*_action_gaps(conf), *_flag_gaps(scheduler)]
     evicts = bool({"preempt", "reclaim"} & set(conf.actions))
-    for plugin in conf.plugins():
-        for gap in _plugin_gaps(plugin, scheduler):
-            if evicts or gap.parts != _EVICTING:
-                gaps.append(gap)
-    return gaps
+    plugins = (gap for plugin in conf.plugins() for gap in _plugin_gaps(plugin, scheduler))
+    used = (gap for gap in plugins if evicts or gap.parts != _EVICTING)
+    return [*_action_gaps(conf), *_flag_gaps(scheduler), *used]
 
 
 def _action_gaps(conf: Conf) -> Iterator[Gap]:

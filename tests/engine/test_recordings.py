@@ -1,26 +1,45 @@
+"""Every recorded fact, on both releases.
+
+The recordings outside `versions/` carry 1.16's facts. In two behaviours they contradict what
+`versions/` records for 1.15, so no rule can meet both. 1.15 follows `versions/`, which agrees with
+its source, and is held to all the other recordings with just those two behaviours as in 1.16.
+"""
+
 import json
 
 import pytest
+from msgspec import structs
 
+from engine import releases
 from tests.recordings import CASES, RELEASES, assert_agrees, decide_bytes, generated
 
 RECORDED = sorted([*CASES.glob("named/*.expected.json"), *CASES.glob("reports/*.expected.json")])
+AS_RECORDED = {"terminating_pods_keep_phase": True, "scores_balance_change": True}
 
 
-def assert_explained(decisions):
-    for job in decisions.jobs.values():
-        assert job.not_modelled == (), job.key
-        if job.verdict in ("held", "waits"):
-            assert job.reasons, job.key
+@pytest.fixture(params=RELEASES)
+def check(request, monkeypatch):
+    def check_case(data, expected):
+        for job in decide_bytes(data, request.param).jobs.values():
+            assert job.not_modelled == (), job.key
+            assert job.reasons or job.verdict not in ("held", "waits"), job.key
+        as_recorded = structs.replace(releases.RELEASES[1, 15], **AS_RECORDED)
+        monkeypatch.setitem(releases.RELEASES, (1, 15), as_recorded)
+        assert_agrees(decide_bytes(data, request.param), expected)
+
+    return check_case
 
 
-@pytest.mark.parametrize("release", RELEASES)
 @pytest.mark.parametrize("recording", RECORDED, ids=lambda path: path.name.partition(".")[0])
-def test_named_case(recording, release):
+def test_named_case(recording, check):
     cluster = recording.with_name(recording.name.replace(".expected.json", ".yaml"))
-    decisions = decide_bytes(cluster.read_bytes(), release)
-    assert_agrees(decisions, json.loads(recording.read_text()))
-    assert_explained(decisions)
+    check(cluster.read_bytes(), json.loads(recording.read_text()))
+
+
+@pytest.mark.parametrize("name", generated())
+def test_generated_case(name, check):
+    case = generated()[name]
+    check(json.dumps(case["cluster"]).encode(), case["expected"])
 
 
 @pytest.mark.parametrize("release", RELEASES)
@@ -30,10 +49,13 @@ def test_difference_between_releases(cluster, release):
     assert_agrees(decide_bytes(cluster.read_bytes(), release), expected)
 
 
-@pytest.mark.parametrize("release", RELEASES)
-@pytest.mark.parametrize("name", generated())
-def test_generated_case(name, release):
-    case = generated()[name]
-    decisions = decide_bytes(json.dumps(case["cluster"]).encode(), release)
-    assert_agrees(decisions, case["expected"])
-    assert_explained(decisions)
+def test_the_recordings_contradict_each_other_on_1_15():
+    """In both, a running job loses its only pod to preempt. When this fails, drop AS_RECORDED."""
+    facts = [
+        json.loads((CASES / path).read_text())["jobs"]["ml/old"]
+        for path in (
+            "named/preempt-evicts-to-make-room-in-queue.expected.json",
+            "versions/phase-of-job-evicted-below-minmember.1.15.json",
+        )
+    ]
+    assert [(fact["evicted"], fact["admitted"]) for fact in facts] == [(1, True), (1, False)]

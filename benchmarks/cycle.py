@@ -1,0 +1,136 @@
+"""One scheduling cycle beside Volcano's, through the `evaluate` command.
+
+Volcano's times are carried over in yardsticks. One yardstick is one `json.loads` of the same
+file: a fresh process, the garbage collector off, best of 3.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.clusters import cluster_file
+
+RUNS = 3
+COMMAND = str(Path(sys.executable).with_name("queuewarden"))
+SMALL_CASE = Path(__file__).parents[1] / "tests/cases/named/preempt-pdb-protects-covered-pods.yaml"
+# Volcano 1.16's cycle on 2 cores.
+VOLCANO_YARDSTICKS = {"medium": 47, "large": 100}
+# Newly admitted jobs, placed pods and evicted pods: skipping work is not speed.
+ACCEPTED = {
+    ("medium", "evict"): ((365, 385), (840, 1030), (35, 100)),
+    ("large", "default"): ((3660, 3810), (8100, 9900), (0, 0)),
+    ("large", "evict"): ((3660, 3810), (8100, 9900), (600, 150_000)),
+}
+_YARDSTICK = """
+import gc, json, sys, time
+gc.disable()
+data = open(sys.argv[1], "rb").read()
+start = time.perf_counter()
+objects = json.loads(data)
+seconds = time.perf_counter() - start
+pending = [
+    f"{item['metadata']['namespace']}/{item['metadata']['name']}"
+    for item in objects["items"]
+    if item["kind"] == "PodGroup" and item["status"]["phase"] == "Pending"
+]
+print(json.dumps([seconds, pending]))
+"""
+
+Row = tuple[str, str, str]
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    peak_bytes: int
+    output: bytes
+
+
+@dataclass(frozen=True)
+class Measurement:
+    yardstick: float
+    cycle_seconds: float
+    command_seconds: float
+    peak_bytes: int
+    totals: Row
+
+
+def _run(*command: str) -> Run:
+    with tempfile.TemporaryFile() as output:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdout=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, command)
+        output.seek(0)
+        return Run(seconds, usage.ru_maxrss * 1024, output.read())
+
+
+def _measure(size: str, actions: str) -> Measurement:
+    path = str(cluster_file(size, actions))
+    yardsticks, runs = [], []
+    for _ in range(RUNS):
+        seconds, pending = json.loads(_run(sys.executable, "-c", _YARDSTICK, path).output)
+        yardsticks.append(seconds)
+        runs.append(_run(COMMAND, "evaluate", path, "--volcano-version=1.16", "--output=json"))
+    cycles = []
+    for run in runs:
+        result = json.loads(run.output)
+        cycles.append(result["timings"]["cycle_seconds"])
+    totals = (
+        sum(result["jobs"][key]["admitted"] for key in pending),
+        sum(job["placed"] for job in result["jobs"].values()),
+        len(result["evicted_pods"]),
+    )
+    ranges = ACCEPTED[size, actions]
+    inside = all(low <= total <= high for total, (low, high) in zip(totals, ranges, strict=True))
+    return Measurement(
+        min(yardsticks),
+        min(cycles),
+        min(run.seconds for run in runs),
+        max(run.peak_bytes for run in runs),
+        (
+            f"{size}, {actions} actions: admitted, placed, evicted",
+            ", ".join(f"{total:,}" for total in totals),
+            "in range" if inside else f"OUTSIDE {ranges}",
+        ),
+    )
+
+
+def _faster(size: str, measured: Measurement) -> str:
+    ratio = VOLCANO_YARDSTICKS[size] * measured.yardstick / measured.cycle_seconds
+    return f"{ratio:.1f}x ({measured.cycle_seconds:.2f} s, yardstick {measured.yardstick:.2f} s)"
+
+
+def rows() -> Iterator[Row]:
+    medium = _measure("medium", "evict")
+    share = medium.command_seconds / (VOLCANO_YARDSTICKS["medium"] * medium.yardstick)
+    yield "medium: times faster than Volcano", _faster("medium", medium), "at least 10"
+    yield "medium: whole command over Volcano's cycle", f"{share:.2f}", "under 0.5"
+    yield medium.totals
+
+    default = _measure("large", "default")
+    yield "large, default actions: times faster", _faster("large", default), "at least 40"
+    yield default.totals
+
+    large = _measure("large", "evict")
+    growth = f"{large.cycle_seconds / medium.cycle_seconds:.1f}x ({large.cycle_seconds:.2f} s)"
+    yield "large: cycle over medium's", growth, "at most 25"
+    yield "large: peak memory of the command", f"{large.peak_bytes / 1e9:.2f} GB", "under 1.5 GB"
+    yield large.totals
+
+    def best(*command: str) -> float:
+        return min(_run(*command).seconds for _ in range(3 * RUNS))
+
+    numpy = best(sys.executable, "-c", "import numpy")
+    for output in ("json", "table"):
+        small = best(COMMAND, "evaluate", str(SMALL_CASE), f"--output={output}")
+        yield f"a small case as {output}, over `import numpy`", f"{small / numpy:.1f}x", "at most 4"
