@@ -137,5 +137,4 @@ def store_cluster(cluster: tables.Cluster, fields: list[str]) -> None:
         text = redact(getattr(cluster, name))
         setattr(cluster, name, text if text.strip() else "")
     check_row(cluster, only=fields)
-    cluster.clean()
     cluster.save(update_fields=fields if cluster.pk else None)

@@ -66,8 +66,7 @@ class ChangeForm(forms.Form):
             {
                 name: stale[name].data
                 for name in stale._typed_names()
-                if name not in opened
-                or stale.fields[name].has_changed(opened[name], stale[name].data)
+                if stale.fields[name].has_changed(opened.get(name), stale[name].data)
             }
         )
 

@@ -79,7 +79,7 @@ class ClusterForm(RowForm):
             return
         if self.cleaned_data["dump"] and not is_dump:
             raise ValidationError({"source": "Choose “An uploaded dump” to use this file."})
-        if is_dump and not self.cleaned_data["dump"] and self.initial["source"] != "dump":
+        if is_dump and not self.cleaned_data["dump"] and self.instance.source != "dump":
             raise ValidationError({"dump": "Choose the file that kubectl wrote."})
 
     def submit(self, **options: Unpack[edits.Options]) -> Change:

@@ -128,6 +128,7 @@ class Migration(migrations.Migration):
                         blank=True,
                         default=policies.models.cluster.default_shared_names,
                         help_text="Resource names that a guest gets only where the device's holders consent.",
+                        validators=[policies.models.cluster.validate_shared_names],
                     ),
                 ),
                 (

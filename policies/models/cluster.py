@@ -15,6 +15,11 @@ def default_shared_names() -> list[str]:
     return list(KATALYST_SHARED_NAMES)
 
 
+def validate_shared_names(names: object) -> None:
+    if not isinstance(names, list) or not all(RESOURCE_NAME.match(str(name)) for name in names):
+        raise ValidationError("Give resource names, such as example.com/gpu.")
+
+
 class Cluster(Versioned):
     class Source(models.TextChoices):
         CONTEXT = "context", "A context of the server's kubeconfig"
@@ -70,6 +75,7 @@ class Cluster(Versioned):
     )
     shared_names = models.JSONField(
         default=default_shared_names,
+        validators=[validate_shared_names],
         blank=True,
         help_text="Resource names that a guest gets only where the device's holders consent.",
     )
@@ -93,11 +99,6 @@ class Cluster(Versioned):
         return "enforced per node" if self.consent_enforced else "advice only"
 
     def clean(self) -> None:
-        names = self.shared_names
-        if not isinstance(names, list) or not all(
-            isinstance(n, str) and RESOURCE_NAME.match(n) for n in names
-        ):
-            raise ValidationError({"shared_names": "Give resource names, such as example.com/gpu."})
         if self.context and self.source != self.Source.CONTEXT:
             raise ValidationError({"context": "Only a cluster from the kubeconfig has a context."})
         if self.source == self.Source.DUMP and self.mode == self.Mode.APPLY:

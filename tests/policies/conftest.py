@@ -14,9 +14,7 @@ from tests.policies.small_cluster import objects
 @pytest.fixture
 def cluster(db):
     dump = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects()}).encode()
-    added = add_cluster("prod", dump=[("dump.json", dump)])
-    evaluate_cluster(added.pk)
-    return added
+    return add_cluster("prod", dump=[("dump.json", dump)])
 
 
 def member(name, role=None):
@@ -37,6 +35,7 @@ def viewer(db):
 
 @pytest.fixture
 def owner(cluster):
+    evaluate_cluster(cluster.pk)  # Its jobs tell which queue a workload is in.
     user = member("owner", roles.QUEUE_OWNER)
     QueueOwner.objects.create(user=user, cluster=cluster, queue="research")
     return user
