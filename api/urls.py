@@ -55,9 +55,15 @@ version_1 = [
     path("clusters/", clusters.Clusters.as_view(), name="clusters"),
     path("clusters/<slug:cluster>/", include(below_cluster)),
     path("queue-policies/", policy_rows.QueuePolicies.as_view(), name="queue-policies"),
-    path("queue-policies/<api_number:pk>/", policy_rows.OneQueuePolicy.as_view(), name="queue-policy"),
+    path(
+        "queue-policies/<api_number:pk>/", policy_rows.OneQueuePolicy.as_view(), name="queue-policy"
+    ),
     path("accelerator-mappings/", policy_rows.AcceleratorMappings.as_view(), name="mappings"),
-    path("accelerator-mappings/<api_number:pk>/", policy_rows.OneAcceleratorMapping.as_view(), name="mapping"),
+    path(
+        "accelerator-mappings/<api_number:pk>/",
+        policy_rows.OneAcceleratorMapping.as_view(),
+        name="mapping",
+    ),
     path("sharing-flags/", policy_rows.SharingFlags.as_view(), name="flags"),
     path("sharing-flags/<api_number:pk>/", policy_rows.OneSharingFlag.as_view(), name="flag"),
     path("revisions/", policy.Revisions.as_view(), name="revisions"),

@@ -37,7 +37,7 @@ def holders_in(snapshot: Snapshot, policy: Policy, inventory: Inventory) -> list
     holders = set()
     for pod in snapshot.pods:
         if pod.key in holding:
-            names = tuple(consents._names(pod, consents.descriptor(pod)))
+            names = tuple(consents.names(pod, consents.descriptor(pod)))
             holders.add(Holder(pod.namespace, names, consents.queue(pod), pod.descriptor))
     return sorted(holders)
 

@@ -10,36 +10,44 @@ from clusters.writeback.plan import Plan, queue_object
 from engine.policy import Policy, queues_under
 from engine.snapshot import Queue
 from manifests import KINDS
+from manifests.errors import printable
 
 HEADER = """\
-# Merge these into the manifests that you keep, or write them in this order with
+# Merge these into the manifests that you keep. They hold only the fields that policy can set.
+# To write them as they are, and keep all else, such as a queue's affinity:
 #   kubectl apply --server-side --force-conflicts --field-manager=queuewarden -f FILE
-# They hold only the fields that policy can set, and null removes one. A plain `kubectl apply`
-# would drop what they leave out, such as a queue's affinity or a descriptor's other entries.
 """
 
 
 def as_manifests(plan: Plan, queues: Iterable[Queue]) -> str:
-    text = HEADER if plan.writes else "# There is nothing to write.\n"
+    text = HEADER if plan.writes else _remark("There is nothing to write.")
     for problem in plan.problems:
         target = fields.Target(problem.kind, problem.namespace, problem.name)
-        text += f"# {' '.join(f'Left out: {target}. {problem.message}'.split())}\n"
+        text += _remark(f"Left out: {target}. {problem.message}")
     for write in plan.writes:
+        values = {change.field: change.after for change in write.changes}
         document: dict[str, Any]
         if write.kind == fields.QUEUE:
-            values = {change.field: change.after for change in write.changes}
             state = queues_under(queues, Policy(queues={write.name: fields.as_override(values)}))
             queues = state.values()
-            document = queue_object(state[write.name], (f for f, v in values.items() if v is None))
+            document = queue_object(state[write.name])
         else:
+            entries = fields.with_flag((), fields.flag_value(values[fields.SHARE_GPU]))
             document = {
                 "apiVersion": KINDS[write.kind].api_version,
                 "kind": write.kind,
                 "metadata": {"name": write.name, "namespace": write.namespace},
-                **write.body,
+                "spec": {"extendedIndicator": entries},
             }
         text += "---\n"
         if write.interim:
-            text += "# An interim step, without which Volcano's webhook refuses what follows.\n"
+            text += _remark("An interim step, without which Volcano's webhook refuses the next.")
+        # A manifest cannot say this: kubectl removes only what the same manager set before.
+        if removed := [field for field, value in values.items() if value is None]:
+            text += _remark(f"Also take out, where it was set: {', '.join(removed)}")
         text += yaml.safe_dump(document, sort_keys=False)
     return text
+
+
+def _remark(text: str) -> str:
+    return f"# {printable(text)}\n"

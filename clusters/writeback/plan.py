@@ -92,8 +92,8 @@ def _queues(
     yield from (Problem(QUEUE, "", name, cause) for name, cause in blocked.items())
 
 
-def queue_object(queue: Queue, removed: Iterable[str] = ()) -> dict[str, Any]:
-    """The queue with every field that policy can set, and null for the `removed` ones."""
+def queue_object(queue: Queue) -> dict[str, Any]:
+    """The queue with every field that policy can set."""
     values = {f: value for f, value in fields.values_of(queue).items() if value is not None}
     if queue.name == "root":
         del values["parent"]
@@ -101,5 +101,5 @@ def queue_object(queue: Queue, removed: Iterable[str] = ()) -> dict[str, Any]:
         "apiVersion": KINDS[QUEUE].api_version,
         "kind": QUEUE,
         "metadata": {"name": queue.name},
-        "spec": fields.queue_spec(values | dict.fromkeys(removed), queue),
+        "spec": fields.queue_spec(values, queue),
     }

@@ -40,7 +40,11 @@ def entries(site, name="ranker"):
     return site.spec(name, SPD).get("extendedIndicator", [])
 
 
-NUMA = {"name": "ReclaimResource", "baselinePercent": 0, "indicators": {"disableReclaimLevel": "NUMA"}}
+NUMA = {
+    "name": "ReclaimResource",
+    "baselinePercent": 0,
+    "indicators": {"disableReclaimLevel": "NUMA"},
+}
 NUMA_SHARED = NUMA | {"indicators": {"disableReclaimLevel": "NUMA", "enableShareGPU": True}}
 
 
@@ -48,10 +52,24 @@ NUMA_SHARED = NUMA | {"indicators": {"disableReclaimLevel": "NUMA", "enableShare
     ("before", "policy", "after"),
     [
         pytest.param([], flags({}, True), [entry(True)], id="the entry is added"),
-        pytest.param([NUMA, OTHER], flags({"queue": "research"}, True), [NUMA_SHARED, OTHER], id="all else is kept"),
-        pytest.param([entry(False)], flags(NAMESPACE, True), [entry(False)], id="the owner's false stands"),
-        pytest.param([entry(False)], flags(WORKLOAD, True), [entry(True)], id="it yields to the workload's flag"),
-        pytest.param([entry(True)], flags(NAMESPACE, False), [entry(False)], id="consent is withdrawn"),
+        pytest.param(
+            [NUMA, OTHER],
+            flags({"queue": "research"}, True),
+            [NUMA_SHARED, OTHER],
+            id="all else is kept",
+        ),
+        pytest.param(
+            [entry(False)], flags(NAMESPACE, True), [entry(False)], id="the owner's false stands"
+        ),
+        pytest.param(
+            [entry(False)],
+            flags(WORKLOAD, True),
+            [entry(True)],
+            id="it yields to the workload's flag",
+        ),
+        pytest.param(
+            [entry(True)], flags(NAMESPACE, False), [entry(False)], id="consent is withdrawn"
+        ),
         pytest.param([OTHER], flags(NAMESPACE, False), [OTHER], id="absent is false already"),
     ],
 )
@@ -103,7 +121,9 @@ def test_an_entry_that_katalyst_dropped_is_drift(site, choice, after):
         service.restore(row)
     else:
         service.adopt(row, site.admin)
-        own = {flag.workload: flag.enable_share_gpu for flag in own_policy(site.cluster).sharing_flags}
+        own = {
+            flag.workload: flag.enable_share_gpu for flag in own_policy(site.cluster).sharing_flags
+        }
         assert own == {"": True, "ranker": False}
     site.run()
     assert entries(site) == after

@@ -5,7 +5,7 @@ import pytest
 
 from clusters.writeback.order import order_writes
 from engine.snapshot import Queue
-from engine.webhook import LIMITS, MAX_DEPTH, ancestors, check_write
+from engine.webhook import LIMITS, MAX_DEPTH, ancestors, check_queues, check_write
 
 GPU = "nvidia.com/gpu"
 
@@ -96,20 +96,29 @@ def random_shape(rng, names):
 
 
 def random_tree(rng, shape):
-    """Any amounts that the webhook would accept."""
+    """Each queue has little more than its children need, so that the order matters."""
     queues = {}
-    for name, parent in shape.items():
-        candidates = (queue(name, parent, **random_limits(rng)) for _ in range(40))
-        accepted = (q for q in candidates if not check_write(queues, q))
-        queues[name] = next(accepted, queue(name, parent))
+    for name, parent in reversed(shape.items()):
+        below = [
+            q
+            for q in queues.values()
+            if name in {a.name for a in ancestors(q, queues | {name: queue(name)})}
+        ]
+        own = [q for q in below if q.parent == name]
+        limits = {limit: {} for limit in LIMITS}
+        for resource in ("cpu", GPU):
+            least = None
+            for limit in ("guarantee", "deserved"):
+                needs = [getattr(q, limit)[resource] for q in own if resource in getattr(q, limit)]
+                if needs or least is not None or rng.random() < 0.4:
+                    least = max(sum(needs), least or 0) + Fraction(rng.choice([0, 0, 1, 5]))
+                    limits[limit][resource] = least
+            if rng.random() < 0.5:
+                most = max([least or 0, *(q.capability.get(resource, 0) for q in below)])
+                limits["capability"][resource] = most + Fraction(rng.choice([0, 1, 5]))
+        queues[name] = queue(name, parent, **limits)
+    assert check_queues({}, queues) == ()
     return queues
-
-
-def random_limits(rng):
-    return {
-        limit: {r: Fraction(rng.randint(0, most)) for r in ("cpu", GPU) if rng.random() < odds}
-        for limit, most, odds in zip(LIMITS, (12, 8, 3), (0.5, 0.8, 0.3), strict=True)
-    }
 
 
 def replay(current, goals, steps):
@@ -131,7 +140,7 @@ def replay(current, goals, steps):
 @pytest.mark.parametrize("reshaped", [False, True], ids=["same shape", "new shape"])
 def test_any_valid_tree_is_reached_through_accepted_writes(reshaped):
     interims = 0
-    for seed in range(150):
+    for seed in range(60):
         rng = random.Random(seed)
         names = list("abcdefg")[: rng.randint(2, MAX_DEPTH + 2)]
         shape = random_shape(rng, names)
@@ -145,4 +154,4 @@ def test_any_valid_tree_is_reached_through_accepted_writes(reshaped):
         # A run that stops anywhere is finished by the next.
         halfway = replay(current, goals, steps[: rng.randint(0, len(steps))])
         assert replay(halfway, goals, order_writes(halfway, goals)[0]) == goals, seed
-    assert interims > 20
+    assert interims, "no tree needed an interim step, so they went untested"

@@ -1,5 +1,7 @@
 """Queue policy against the real API server, under the roles in deploy/apply."""
 
+import re
+
 import pytest
 import yaml
 from django.db import transaction
@@ -41,7 +43,13 @@ def with_gpus(gpus):
 
 
 def held_job():
-    return [scenario.node(), scenario.conf(), queue(), *scenario.running("sweep", 4), scenario.group("train", 4)]
+    return [
+        scenario.node(),
+        scenario.conf(),
+        queue(),
+        *scenario.running("sweep", 4),
+        scenario.group("train", 4),
+    ]
 
 
 def findings(site):
@@ -50,7 +58,11 @@ def findings(site):
 
 
 def test_observe_mode_only_reads(site):
-    site.start([queue()], limit(16, "research", "new") | {"sharing_flags": [{"enable_share_gpu": True}]}, apply=False)
+    site.start(
+        [queue()],
+        limit(16, "research", "new") | {"sharing_flags": [{"enable_share_gpu": True}]},
+        apply=False,
+    )
     assert [write.name for write in service.plan_for(site.cluster).writes] == ["new", "research"]
     assert site.run() == []
     assert {verb for verb, _ in site.calls()} == {"list"}
@@ -82,7 +94,12 @@ def test_the_switch_shows_the_exact_writes_and_their_effect(site):
             id="one name is removed",
         ),
         pytest.param(
-            {"deserved": {"cpu": "1500m"}, "guarantee": {"cpu": 1}, "priority": 5, "reclaimable": False},
+            {
+                "deserved": {"cpu": "1500m"},
+                "guarantee": {"cpu": 1},
+                "priority": 5,
+                "reclaimable": False,
+            },
             SPEC
             | {"deserved": {"cpu": "1500m"}, "guarantee": {"resource": {"cpu": "1"}}}
             | {"priority": 5, "reclaimable": False},
@@ -124,7 +141,10 @@ def test_rolling_back_restores_each_earlier_value_and_is_foreseen(site):
 
 
 def test_a_queue_of_policy_alone_is_created_and_never_deleted(site):
-    branch = {"org": {"deserved": {GPU: 8}}, "a": {"parent": "org", "deserved": {GPU: 4}, "weight": 2}}
+    branch = {
+        "org": {"deserved": {GPU: 8}},
+        "a": {"parent": "org", "deserved": {GPU: 4}, "weight": 2},
+    }
     site.start([queue()], {"queues": branch})
     assert site.run() == [("org", "written"), ("a", "written")]
     assert site.spec("a").items() >= {"parent": "org", "deserved": {GPU: "4"}, "weight": 2}.items()
@@ -147,7 +167,9 @@ def test_an_interim_write_is_not_taken_for_drift(site):
 
 def test_a_conflict_plans_again_on_what_the_other_wrote(site, webhook):
     site.start([queue("a"), queue("b")], limit(16, "a", "b"))
-    webhook.judge = lambda name: site.change("b", with_gpus(7) | {"weight": 9}) if name == "a" else None
+    webhook.judge = lambda name: (
+        site.change("b", with_gpus(7) | {"weight": 9}) if name == "a" else None
+    )
     assert site.run() == [("a", "written"), ("b", "conflict"), ("b", "written")]
     assert site.spec("b") == with_gpus(16) | {"weight": 9}
     site.set_policy({})
@@ -156,7 +178,9 @@ def test_a_conflict_plans_again_on_what_the_other_wrote(site, webhook):
     assert site.spec("b") == with_gpus(7) | {"weight": 9}
 
 
-def test_a_missing_permission_is_shown_in_the_servers_words_until_it_is_granted(site, deployed_token):
+def test_a_missing_permission_is_shown_in_the_servers_words_until_it_is_granted(
+    site, deployed_token
+):
     documents = yaml.safe_load_all((ROOT / "deploy/base/rbac.yaml").read_text())
     _, token = site.kube.account(next(d["rules"] for d in documents if d["kind"] == "ClusterRole"))
     site.kube.write_kubeconfig(site.kubeconfig, token)
@@ -197,8 +221,8 @@ def test_nothing_more_is_written_once_the_cluster_is_switched_back(site, monkeyp
     assert site.run() == [("a", "written")]
 
 
-@pytest.mark.parametrize(("arrives", "results"), [(True, ["written"]), (False, ["written", "failed"])])
-def test_the_original_outlives_a_crash_during_the_write(site, monkeypatch, arrives, results):
+@pytest.mark.parametrize(("arrives", "attempts"), [(True, 1), (False, 2)])
+def test_the_original_outlives_a_crash_during_the_write(site, monkeypatch, arrives, attempts):
     site.start([queue()], limit(16))
     send = Remote.send
 
@@ -212,7 +236,7 @@ def test_the_original_outlives_a_crash_during_the_write(site, monkeypatch, arriv
         patch.setattr(Remote, "send", crash)
         apply_policy(site.cluster.pk)
     site.run()
-    assert [write.result for write in Write.objects.all()] == results
+    assert list(Write.objects.values_list("result", "attempts")) == [("written", attempts)]
     assert site.spec("research") == with_gpus(16)
     site.set_policy({})
     site.run()
@@ -271,12 +295,19 @@ def test_a_queue_that_someone_deleted_is_drift(site, choice):
 
 
 def test_the_exported_manifests_make_the_same_change(site, tmp_path):
-    overrides = {"research": {"capability": {GPU: None, "cpu": 32}}, "new": {"weight": 4}}
+    def deploy():
+        text = service.manifests_for(site.cluster)
+        (tmp_path / "change.yaml").write_text(text)
+        command = re.search("# +kubectl (.*) FILE", text)[1].split()
+        site.kube.kubectl(*command, tmp_path / "change.yaml")
+        site.sync()
+        assert service.plan_for(site.cluster).writes == ()
+        return text
+
+    overrides = {"research": {"capability": {GPU: 16}}, "new": {"weight": 4}}
     site.start([queue()], {"queues": overrides}, apply=False)
-    text = service.manifests_for(site.cluster)
-    (tmp_path / "change.yaml").write_text(text)
-    command = text.splitlines()[1].removeprefix("#").split()
-    site.kube.kubectl(*command[1:-1], tmp_path / "change.yaml")
-    assert site.spec("research") == SPEC | {"capability": {"cpu": "32", "memory": "256Gi"}}
-    site.sync()
-    assert service.plan_for(site.cluster).writes == ()
+    deploy()
+    assert site.spec("research") == with_gpus(16)
+    site.set_policy({"queues": {"research": {"capability": {GPU: None}}}})
+    assert f"Also take out, where it was set: capability.{GPU}" in deploy()
+    assert site.spec("research") == SPEC | {"capability": {"cpu": "64", "memory": "256Gi"}}

@@ -10,7 +10,9 @@ from tests.support.process import wait_for
 NAMES = ("a", "b", "c")
 
 
-def test_the_next_run_finishes_the_job_of_a_killed_worker(sqlite_stack, kube, deployed_token, webhook):
+def test_the_next_run_finishes_the_job_of_a_killed_worker(
+    sqlite_stack, kube, deployed_token, webhook
+):
     stack = sqlite_stack
     kube_objects.load(kube, [scenario.queue(name, gpus=6) for name in NAMES])
     kube.write_kubeconfig(stack.kubeconfig, deployed_token)
@@ -30,18 +32,23 @@ def test_the_next_run_finishes_the_job_of_a_killed_worker(sqlite_stack, kube, de
 
     webhook.judge = hold_the_second_write
     stack.start()
-    stack.api("POST", "clusters/", json={"name": "prod", "sync_interval_seconds": 1}).raise_for_status()
+    stack.api(
+        "POST", "clusters/", json={"name": "prod", "sync_interval_seconds": 1}
+    ).raise_for_status()
     stack.wait_for("clusters/prod/queues/", lambda page: page["results"])
     put("policy", {"queues": {name: {"capability": {GPU: 16}} for name in NAMES}})
     plan = stack.wait_for(
-        "clusters/prod/apply/", lambda plan: plan["writes"] and not plan["freshness"]["policy_pending"]
+        "clusters/prod/apply/",
+        lambda plan: plan["writes"] and not plan["freshness"]["policy_pending"],
     )
     put("apply", {"mode": "apply", "digest": plan["digest"]})
 
     wait_for(reached.is_set, "the second write")
     stack.worker.kill()
     killed.set()
-    wait_for(lambda: limits() == ["16", "16", "6"], "the write that the worker never heard back from")
+    wait_for(
+        lambda: limits() == ["16", "16", "6"], "the write that the worker never heard back from"
+    )
     stack.worker.start()
     writes = stack.wait_for(
         "clusters/prod/apply/writes/?result=written", lambda page: len(page["results"]) == 3

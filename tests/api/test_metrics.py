@@ -1,0 +1,48 @@
+import re
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from api.metrics import FAMILIES
+from clusters.enforcement.models import Fallback
+from clusters.evaluation import evaluate_cluster
+from clusters.models import ClusterState
+from policies.models import Cluster
+from tests.clusters import scenario
+from tests.support.tools import ROOT
+
+
+def scrape(api):
+    families = text_string_to_metric_families(api("GET", "/metrics").content.decode())
+    return {
+        (sample.name.removeprefix("queuewarden_"), *sorted(sample.labels.values())): sample.value
+        for family in families
+        for sample in family.samples
+    }
+
+
+def test_metrics_follow_the_cluster_as_it_is_set(viewer, prod):
+    scenario.set_capability(prod, 8)
+    evaluate_cluster(prod.pk)
+    Cluster.objects.update(source=Cluster.Source.CONTEXT)
+    ClusterState.objects.update(predictions_made=4, predictions_true=3, sync_error="Refused.")
+    cause = Fallback.Cause.values[0]
+    Fallback.objects.create(cluster=prod, cause=cause, count=5)
+    samples = scrape(viewer)
+    expected = {
+        ("jobs", "held", "prod"): 1,
+        ("jobs", "prod", "starts"): 0,
+        ("jobs_by_reason", "prod", "queue-capability"): 1,
+        ("devices", "GPU", "prod", "used"): 4,
+        ("idle_devices", "GPU", "prod"): 0,
+        ("drifted_fields", "prod"): 1,
+        ("stale", "prod"): 1,
+        ("predictions_true_total", "prod"): 3,
+        ("extender_fallbacks_total", *sorted([cause, "prod"])): 5,
+    }
+    assert {key: samples.get(key) for key in expected} == expected
+    assert {name for name, *_ in samples} == FAMILIES.keys()
+
+
+def test_the_manual_lists_every_metric():
+    manual = (ROOT / "docs/api.md").read_text()
+    assert set(re.findall(r"`queuewarden_(\w+)`", manual)) == FAMILIES.keys()
