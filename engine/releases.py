@@ -16,7 +16,7 @@ class Release(Struct, frozen=True, kw_only=True):
     # The balanced score is the change in balance that a pod makes, not the balance with it.
     scores_balance_change: bool
     scores_pod_level_requests: bool
-    tells_extender_of_admission: bool = False  # the hook jobEnqueued
+    tells_extender_of_admission: bool  # the hook jobEnqueued
 
 
 RELEASES = {
@@ -28,6 +28,7 @@ RELEASES = {
         terminating_pods_keep_phase=False,
         scores_balance_change=False,
         scores_pod_level_requests=False,
+        tells_extender_of_admission=False,
     ),
     (1, 16): Release(
         name="1.16",

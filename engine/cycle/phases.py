@@ -54,10 +54,12 @@ def ending(ledger: Ledger, job: Job, *, owner_ended: bool) -> Ending:
         verdict = "finished"
     elif counts[Status.EVICTED]:
         verdict = "evicted"
-    elif phase == "Pending":
-        verdict = "held"
     else:
         verdict = _progress(job, counts)
+        # Pods bound in this cycle do not count for the phase yet, so a job that restarts reads
+        # Pending for one cycle, though nothing holds it.
+        if phase == "Pending" and verdict != "starts":
+            verdict = "held"
     placed, evicted = counts[Status.BINDING], counts[Status.EVICTED]
     return Ending(phase, verdict, placed, job.pipelined, evicted, on_nodes)
 

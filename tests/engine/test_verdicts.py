@@ -58,6 +58,11 @@ def test_min_resources_are_split_in_whole_devices(sizes, verdict):
     assert (job.verdict, job.assumed_pods, job.can_never_run) == (verdict, True, False)
 
 
+def test_job_whose_pods_were_recreated_starts_though_its_phase_dips():
+    job = Cluster().node("a").job("job", amounts(gpu=1), phase="Running").result("job")
+    assert (job.verdict, job.placed, job.admitted) == ("starts", 1, False)
+
+
 def test_live_is_what_the_cluster_decides_without_the_policy():
     cluster = Cluster().node("a").queue("q", capability=amounts(gpu=2))
     cluster.job("job", amounts(gpu=4), queue="q").job("same", amounts(cpu=1))
