@@ -11,13 +11,14 @@ from django.db import connection
 from clusters.enforcement.judge import Judge
 from clusters.enforcement.locking import locked
 from clusters.enforcement.rules import Amounts, Cap, decode_amounts, encode
+from engine.accelerators.devices import ZERO
 
 # Volcano asks about a waiting job every second. Most of those calls should write nothing.
 RENEW_SECONDS = 5
 # A Volcano that reports admissions does so before it asks about the next job.
 CONFIRM_SECONDS = 5
 # Of Volcano's time-out, for waiting on the lock.
-WAIT_SHARE = 0.7
+WAIT_SHARE = 0.5
 
 _amounts = lru_cache(maxsize=1024)(decode_amounts)
 
@@ -59,12 +60,10 @@ def confirm(judge: Judge, claim: Claim) -> None:
             _write(judge, claim, None, None)
 
 
-def granted(cap: Cap, grants: Iterable[tuple[str, str, int]]) -> Fraction:
+def _granted(cap: Cap, grants: Iterable[tuple[str, str, int]]) -> Fraction:
     """The cap's part of so many grants of each queue and amount."""
-    return sum(
-        (_amounts(text).get(cap.kind, 0) * n for queue, text, n in grants if queue in cap.queues),
-        Fraction(0),
-    )
+    under = ((_amounts(text), n) for queue, text, n in grants if queue in cap.queues)
+    return sum((amounts.get(cap.kind, ZERO) * n for amounts, n in under), ZERO)
 
 
 def _caps(judge: Judge, claim: Claim) -> list[Cap]:
@@ -86,7 +85,7 @@ def _look(judge: Judge, claim: Claim, own: _Grant | None) -> bool | None:
             [judge.cluster_id, now, claim.uid],
         )
         others = cursor.fetchall()
-    if any(granted(cap, others) + claim.devices[cap.kind] > cap.room for cap in caps):
+    if any(_granted(cap, others) + claim.devices[cap.kind] > cap.room for cap in caps):
         return False
     if own is None or (own.queue, _amounts(own.devices)) != (claim.queue, claim.devices):
         return None

@@ -90,6 +90,6 @@ def _lines(cluster: Cluster, state: ClusterState, url: str) -> str:
         # Without the list, Volcano would call once for every pod and node.
         arguments |= {"predicateVerb": "predicate", "managedResources": cluster.shared_names}
     plugin = {"name": "extender", "arguments": {f"extender.{k}": v for k, v in arguments.items()}}
-    neighbour = re.search(r"plugins:.*\n(?: *(?:#.*)?\n)*( *)-", state.scheduler_conf)
+    neighbour = re.search(r"plugins:(?: *(?:#.*)?\r?\n)+( *)-", state.scheduler_conf)
     indent = neighbour[1] if neighbour else "  "
     return textwrap.indent(yaml.safe_dump([plugin], sort_keys=False), indent)

@@ -1,0 +1,111 @@
+"""The extender beside /healthz: real Gunicorn, SQLite, `large` loaded and a cap on every queue."""
+
+import http.client
+import json
+import statistics
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from benchmarks.clusters import cluster_file
+from tests.accelerators.objects import GPU, MILLIGPU, guest, node, pending, pod
+from tests.enforcement.scheduler import Scheduler, job_body, predicate_body
+from tests.support.stack import Stack
+
+AT_ONCE = 16
+CALLS = 1600
+QUEUES = 200
+ABSTAINS = b'{"status":0}'
+SET_UP = """
+from pathlib import Path
+from clusters.enforcement.secrets import rotate_url
+from clusters.evaluation import evaluate_cluster
+from clusters.registry import add_cluster
+from policies import edits
+cluster = add_cluster("bench", dump=[("cluster.json", Path({path!r}).read_bytes())])
+edits.patch_policy(cluster, {policy!r}, author="benchmark")
+evaluate_cluster(cluster.pk)
+print(rotate_url(cluster))
+"""
+FALLBACKS = """
+from clusters.enforcement.models import Fallback
+print(sum(Fallback.objects.values_list("count", flat=True)))
+"""
+
+
+def timed(port: int, path: str, headers: dict[str, str], bodies: list) -> tuple[list, Counter]:
+    """Seconds per call, and the replies. Each caller keeps its connection, as Go's client may."""
+
+    def caller(share: list) -> list[tuple[float, bytes]]:
+        connection, results = http.client.HTTPConnection("127.0.0.1", port), []
+        for body in share:
+            started = time.perf_counter()
+            connection.request("POST" if body else "GET", path, body, headers)
+            response = connection.getresponse()
+            reply = response.read()
+            results.append((time.perf_counter() - started, reply))
+            assert response.status == 200, reply
+        connection.close()
+        return results
+
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        shares = pool.map(caller, [bodies[start::AT_ONCE] for start in range(AT_ONCE)])
+        results = [result for share in shares for result in share]
+    return [seconds for seconds, _ in results], Counter(reply for _, reply in results)
+
+
+def p99(seconds: list[float]) -> float:
+    return statistics.quantiles(seconds, n=100)[-1]
+
+
+def admissions() -> list[bytes]:
+    jobs = (pending(f"job-{n}", f"{GPU}=2", queue=f"team-{n % QUEUES:03}") for n in range(CALLS))
+    return [json.dumps(job_body(*job)).encode() for job in jobs]
+
+
+def predicates() -> list[bytes]:
+    holders = [pod("holder", f"{GPU}=2", on="n1", index=n) for n in range(4)]
+    body = predicate_body(guest("guest")[1], node("n1", f"{GPU}=8 {MILLIGPU}=8000"), *holders)
+    return [json.dumps(body).encode()] * CALLS
+
+
+def measure(stack: Stack, volcano: Scheduler) -> Iterator[tuple[str, str, str]]:
+    headers = {"Authorization": volcano.authorization, "Content-Type": "application/json"}
+    timed(stack.port, f"{volcano.url.path}predicate", headers, predicates()[:200])  # to warm up
+    slowest = 0.0
+    for work, verb, bodies in (
+        ("admission, new jobs", "jobEnqueueable", admissions()),
+        ("admission, the same jobs again", "jobEnqueueable", admissions()),
+        ("predicate, a guest", "predicate", predicates()),
+    ):
+        yardstick, _ = timed(stack.port, "/healthz", {}, [None] * CALLS)
+        seconds, replies = timed(stack.port, volcano.url.path + verb, headers, bodies)
+        slowest = max(slowest, *seconds)
+        ratio, refused = p99(seconds) / p99(yardstick), CALLS - replies[ABSTAINS]
+        yield (
+            f"extender: {work}, 99th percentile at {AT_ONCE} calls at once",
+            f"{ratio:.1f} times /healthz ({p99(seconds) * 1000:.0f} ms, {refused}/{CALLS} refused)",
+            "within 5 times",
+        )
+    yield "extender: slowest call", f"{slowest * 1000:.0f} ms", "far below 1 s"
+    yield "extender: calls that were not judged", stack.python(FALLBACKS), "0"
+
+
+def rows(size: str = "large") -> Iterator[tuple[str, str, str]]:
+    policy = {"queues": {f"team-{n:03}": {"accelerator_caps": {"GPU": 200}} for n in range(QUEUES)}}
+    with tempfile.TemporaryDirectory() as folder:
+        stack = Stack(Path(folder))
+        try:
+            stack.migrate()
+            url = stack.python(SET_UP.format(path=str(cluster_file(size)), policy=policy))
+            yield from measure(stack.start("web"), Scheduler(url))
+        finally:
+            stack.web.kill()
+
+
+if __name__ == "__main__":
+    for row in rows():
+        print(*row, sep=" | ")
