@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from engine.amounts import humanise
+from engine.phrases import number
 
 Report = Mapping[str, Any]
 
@@ -16,19 +17,12 @@ def duration(seconds: float) -> str:
     return f"{max(0, seconds):.0f} s"
 
 
-def figure(number: float) -> str:
-    """A sliver of a device must not read as none."""
-    if 0 < abs(number) < 0.01:
-        return f"{number:.1g}"
-    return f"{number:,.2f}".rstrip("0").rstrip(".")
-
-
 def _unknown(bounds: Report | None) -> str:
     if not bounds:
         return "unknown"
     if bounds["high"] is None:
-        return f"unknown, at least {figure(bounds['low'])}"
-    return f"unknown, {figure(bounds['low'])} to {figure(bounds['high'])}"
+        return f"unknown, at least {number(bounds['low'])}"
+    return f"unknown, {number(bounds['low'])} to {number(bounds['high'])}"
 
 
 def devices(workload: Report) -> str:
@@ -48,7 +42,7 @@ def stocked(stock: Report, field: str) -> str:
     if field == "free" and stock["total_bounds"]:
         return "unknown"
     at_most = field == "free" and stock["used_bounds"] and stock["free"]
-    return f"at most {figure(stock[field])}" if at_most else figure(stock[field])
+    return f"at most {number(stock[field])}" if at_most else number(stock[field])
 
 
 def by_kind(amounts: Mapping[str, float]) -> str:

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from dashboard.amounts import Report, devices_first, figure
+from dashboard.amounts import Report, devices_first
 from engine.amounts import humanise
+from engine.phrases import number
 
 STOCK_STATES = ("used", "reserved", "free", "unusable")
 MOST_CELLS = 16
@@ -43,19 +44,23 @@ def _segments(parts: Mapping[str, float], scale: float) -> list[Segment]:
 def stock_bar(stock: Report, *, cells: bool = False) -> Bar:
     parts = {state: stock[state] for state in STOCK_STATES}
     total = sum(parts.values())
-    words = ", ".join(f"{figure(amount)} {state}" for state, amount in parts.items() if amount)
+    words = ", ".join(f"{number(amount)} {state}" for state, amount in parts.items() if amount)
     whole = round(total) if cells and total <= MOST_CELLS else 0
     cuts = tuple(round(100 * cell / total, 2) for cell in range(1, whole))
     return Bar(words or "none", _segments(parts, total), {}, cuts)
 
 
+def follows_request(queue: Report, resource: str) -> bool:
+    """A share that is all the queue asks for holds nothing back: the admission limit does."""
+    steps = queue["derivation"].get(resource)
+    return bool(steps) and steps[-1]["source"] == "request"
+
+
 def meter(queue: Report, resource: str) -> Meter:
     allocated = queue["allocated"].get(resource, 0)
-    marks = {
-        mark: queue[mark][resource]
-        for mark in ("guarantee", "deserved", "limit")
-        if resource in queue[mark]
-    }
+    limit = queue["real_capability" if follows_request(queue, resource) else "limit"]
+    levels = {"guarantee": queue["guarantee"], "deserved": queue["deserved"], "limit": limit}
+    marks = {mark: amounts[resource] for mark, amounts in levels.items() if resource in amounts}
     own = min(allocated, marks.get("deserved", allocated))
     parts = {
         "used": own,
@@ -73,14 +78,18 @@ def meter(queue: Report, resource: str) -> Meter:
     return Meter(resource, _caption(resource, allocated, marks.get("limit")), bar)
 
 
+def _beside_name(resource: str, amount: float) -> str:
+    return humanise(resource, amount).removesuffix(f" {resource}")
+
+
 def _caption(resource: str, allocated: float, limit: float | None) -> str:
-    used = humanise(resource, allocated)
+    used = _beside_name(resource, allocated)
     if limit is None:
         return f"{used}, no limit"
-    most = humanise(resource, limit)
-    number, _, unit = used.partition(" ")
+    most = _beside_name(resource, limit)
+    count, _, unit = used.partition(" ")
     same_unit = most.partition(" ")[2].removesuffix("s") == unit.removesuffix("s")
-    return f"{number if same_unit or not allocated else used} of {most}"
+    return f"{count if same_unit or not allocated else used} of {most}"
 
 
 def resources_of(queue: Report) -> list[str]:

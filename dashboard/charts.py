@@ -18,8 +18,10 @@ def usage_charts(
     if not samples:
         return {}
     times = [max(sample.at, start).timestamp() for sample in samples]
-    times.append(max(end.timestamp(), times[-1] + 1))
-    held = [*samples, samples[-1]]
+    held = list(samples)
+    if end.timestamp() > times[-1]:
+        times.append(end.timestamp())
+        held.append(samples[-1])
     in_bytes = is_bytes(resource)
 
     def amounts(account: str, absent: float | None) -> list[float | None]:
@@ -27,12 +29,19 @@ def usage_charts(
         return [value and round(value / (GIB if in_bytes else 1), 2) for value in values]
 
     def chart(*series: dict[str, Any]) -> str:
-        return json.dumps({"times": times, "series": series})
+        return json.dumps(
+            {"period": [start.timestamp(), end.timestamp()], "times": times, "series": series}
+        )
 
     use = chart(
         {"label": "Used", "colour": "used", "values": amounts("allocated", 0)},
         {"label": "Reserved", "colour": "reserved", "values": amounts("inqueue", 0)},
-        {"label": "Limit", "colour": "quiet", "dashed": True, "values": amounts("limit", None)},
+        {
+            "label": "Share or limit",
+            "colour": "quiet",
+            "dashed": True,
+            "values": amounts("limit", None),
+        },
     )
     jobs = chart(
         {"label": "Running", "colour": "free", "values": [sample.running for sample in held]},

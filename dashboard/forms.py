@@ -49,7 +49,7 @@ def _code_box(rows: int, placeholder: str = "") -> forms.Textarea:
 
 
 class JobFilter(forms.Form):
-    """A value that no job has at the moment stays chosen, so a saved link still says what it asks."""
+    """A value that no job has now stays chosen, so that a saved link still says what it asks."""
 
     q = forms.CharField(label="Search", widget=forms.SearchInput({"placeholder": "Name of a job"}))
     queue = forms.ChoiceField()

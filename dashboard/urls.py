@@ -15,7 +15,7 @@ from dashboard.views import (
 
 app_name = "dashboard"
 
-_of_a_cluster = [
+below_cluster = [
     path("", overview.overview, name="overview"),
     path("age/", overview.age, name="age"),
     path("findings/", overview.findings, name="findings"),
@@ -50,5 +50,5 @@ urlpatterns = [
     path("tokens/<int:number>/revoke/", tokens.revoke, name="revoke-token"),
     path("add-cluster/", clusters.add, name="add-cluster"),
     path("tasks/<uuid:task_id>/", questions.task, name="task"),
-    path("clusters/<str:cluster>/", include(_of_a_cluster)),
+    path("clusters/<str:cluster>/", include(below_cluster)),
 ]

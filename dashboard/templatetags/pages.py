@@ -15,6 +15,7 @@ from dashboard import amounts
 from dashboard.badges import BADGES, REASONS
 from dashboard.names import MOST_LINKS
 from engine.amounts import humanise
+from engine.phrases import number
 from manifests import DUMP_COMMAND
 from policies import links, roles
 from policies.models import Cluster
@@ -27,7 +28,7 @@ register.filter(roles.may_view)
 register.filter(roles.may_edit)
 register.filter(roles.is_admin)
 register.filter(amounts.duration)
-register.filter(amounts.figure)
+register.filter(number)
 register.filter(amounts.devices)
 register.filter(amounts.stocked)
 register.filter(amounts.by_kind)
@@ -65,7 +66,7 @@ def reason_title(code: str) -> str:
 
 @register.filter
 def of(amount: float, resource: str | None) -> str:
-    return humanise(resource, amount) if resource else amounts.figure(amount)
+    return humanise(resource, amount) if resource else number(amount)
 
 
 @register.filter
@@ -99,8 +100,8 @@ def ago(then: datetime) -> SafeString:
 
 
 @register.filter
-def since(moment: datetime) -> str:
-    return amounts.duration((timezone.now() - moment).total_seconds())
+def since(moment: datetime, until: datetime | None = None) -> str:
+    return amounts.duration(((until or timezone.now()) - moment).total_seconds())
 
 
 @register.simple_tag(takes_context=True)

@@ -5,14 +5,13 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from clusters.models import Finding, Job, PredictedEviction
-from clusters.writeback import service
 from dashboard.access import Request, page
 from dashboard.badges import VERDICTS
 from dashboard.names import job_names
 from dashboard.paging import page_of
 from policies.models import Cluster
 
-SHOWN = 5
+SHOWN = 4
 
 
 @page()
@@ -60,8 +59,6 @@ def overview(request: Request, cluster: Cluster) -> HttpResponse:
         "longest": jobs.longest_waiting()[:SHOWN],
         "missed": jobs.filter(prediction_missed=True)[:SHOWN],
         "evictions": coming,
-        "drifted": service.drifted(cluster).count(),
-        "failures": service.failures(cluster),
         "job_names": job_names(cluster, idle, others, [row.report for row in coming]),
     }
     return render(request, "dashboard/overview.html", context)

@@ -34,7 +34,7 @@ PERIODS = {
 
 
 def depth_first(parents: Mapping[str, str]) -> Iterator[tuple[str, int]]:
-    """Each queue with its depth, below its parent. One in a cycle has no top, so it stands as one."""
+    """Each queue with its depth, below its parent. In a cycle, the first by name is the top."""
     children = defaultdict(list)
     for name in sorted(parents, reverse=True):
         children[parents[name]].append(name)
@@ -97,6 +97,7 @@ def queue(request: Request, cluster: Cluster, name: str) -> HttpResponse:
             {
                 "meter": meter,
                 "amounts": [(label, report[name].get(meter.resource)) for name, label in ACCOUNTS],
+                "follows_request": bars.follows_request(report, meter.resource),
                 "steps": report["derivation"].get(meter.resource, ()),
             }
             for meter in meters

@@ -1,5 +1,6 @@
-// Draws each .chart from its data-chart: {times, series: [{label, colour, dashed, values}]}.
+// Draws each .chart from its data-chart: {period, times, series: [{label, colour, dashed, values}]}.
 
+const WHOLE_STEPS = Array.from({ length: 30 }, (_, n) => [1, 2, 5][n % 3] * 10 ** Math.floor(n / 3));
 const plots = new WeakMap();
 
 // A canvas cannot read a CSS variable, so let the element resolve it.
@@ -15,8 +16,11 @@ function createPlot(element, series, data) {
     width: element.clientWidth,
     height: 180,
     cursor: { drag: { x: false }, y: false },
-    scales: { y: { range: (_plot, _min, max) => [0, Math.max(1, max * 1.1)] } },
-    axes: [axis, { ...axis, size: 52 }],
+    scales: {
+      x: { range: () => JSON.parse(element.dataset.chart).period },
+      y: { range: (_plot, _min, max) => [0, Math.max(1, max * 1.1)] },
+    },
+    axes: [axis, { ...axis, size: 52, incrs: WHOLE_STEPS }],
     series: [
       {},
       ...series.map((one) => ({
@@ -25,7 +29,7 @@ function createPlot(element, series, data) {
         width: 2,
         dash: one.dashed ? [5, 4] : [],
         paths: uPlot.paths.stepped({ align: 1 }),
-        points: { show: false },
+        points: { show: (plot) => plot.data[0].length < 4, size: 7 },
       })),
     ],
   };

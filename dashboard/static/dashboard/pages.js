@@ -14,6 +14,11 @@ document.addEventListener("htmx:beforeRequest", (event) => {
   if (document.hidden) event.preventDefault();
 });
 
+// Filters that are not set stay out of the URL.
+document.addEventListener("htmx:configRequest", ({ detail: { formData } }) => {
+  for (const [name, value] of [...formData]) if (value === "") formData.delete(name);
+});
+
 // Old numbers must not pass for new ones when the server is gone or the session has ended.
 function showOffline(offline) {
   document.getElementById("offline").hidden = !offline;
