@@ -122,7 +122,7 @@ def _entries(
     if (before is None or after is None) and not (is_queue and (before or after)):
         was, now = _in_one_line(before), _in_one_line(after)
         verb, fields = ("added", now) if before is None else ("deleted", was)
-        message = f"{subject} {verb}" + (f": {fields}" if fields else "")
+        message = f"{subject} {verb}" + (f": {fields}" if fields and subject != CLUSTER else "")
         yield Entry(subject=subject, field="", before=was, after=now, message=message)
         return
     before, after = before or {}, after or {}

@@ -42,13 +42,16 @@ def _merge(target: Any, patch: Any, path: tuple[str, ...]) -> Any:
     return merged
 
 
-def export_policy(cluster: Cluster, patch: Mapping[str, Any] | None = None) -> str:
+def export_policy(cluster: Cluster) -> str:
+    return export_text(own_policy(cluster))
+
+
+def export_text(own: Policy) -> str:
     """A file that gives `evaluate --policy` the policy in force here.
 
     So it has the mappings for all clusters too, where they differ from the shipped catalogue.
     """
-    own, common = own_policy(cluster), own_policy(None).accelerator_mappings
-    own = patched(own, patch) if patch else own
+    common = own_policy(None).accelerator_mappings
     shipped = catalogue()
     taken = set(map(mapping_subject, own.accelerator_mappings))
     edited = [row for row in common if row not in shipped and mapping_subject(row) not in taken]

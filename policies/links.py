@@ -7,8 +7,10 @@ from urllib.parse import urlencode
 
 from django.core.exceptions import ValidationError
 from django.urls import reverse
-from msgspec import structs
 
+from engine.policy import Policy
+from manifests.policy_file import policy_to_data
+from policies.difference import flag_subject
 from policies.documents import patched
 from policies.models import Cluster
 from policies.reading import own_policy
@@ -33,21 +35,26 @@ def fix_url(cluster: Cluster, patch: Mapping[str, Any]) -> str:
     if patch.keys() == {"queues"} and len(patch["queues"]) == 1:
         [(name, override)] = patch["queues"].items()
         return queue_url(cluster, name, patch=_compact(override))
-    if patch.keys() == {"sharing_flags"} and (fields := _only_flag(cluster, patch)):
-        return flag_url(cluster, **fields)
-    editor = reverse("admin:policies_cluster_document", args=[cluster.pk])
-    return f"{editor}?{urlencode({'patch': _compact(patch)})}"
+    # A patch has the whole list of flags, which may be too long for a URL, to set one or two.
+    flags = _flags_set(cluster, patch) if "sharing_flags" in patch else []
+    rest = {key: value for key, value in patch.items() if key != "sharing_flags" or not flags}
+    if len(flags) == 1 and not rest:
+        return flag_url(cluster, **flags[0])
+    query = {"patch": _compact(rest), "added": _compact({"sharing_flags": flags})}
+    return f"{reverse('admin:policies_cluster_document', args=[cluster.pk])}?{urlencode(query)}"
 
 
-def _only_flag(cluster: Cluster, patch: Mapping[str, Any]) -> dict[str, str | bool] | None:
-    """A patch has the whole list of flags, of which a fix mostly sets one."""
+def _flags_set(cluster: Cluster, patch: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The flags that the patch adds or turns. None of them, if it also drops one."""
     before = own_policy(cluster)
     try:
-        old, new = set(before.sharing_flags), set(patched(before, patch).sharing_flags)
+        old, new = before.sharing_flags, patched(before, patch).sharing_flags
     except ValidationError:
-        return None
-    scopes = {(flag.queue, flag.namespace, flag.workload) for flag in old ^ new}
-    return structs.asdict((new - old).pop()) if len(scopes) == 1 and new - old else None
+        return []
+    if set(map(flag_subject, old)) - set(map(flag_subject, new)):
+        return []
+    changed = Policy(sharing_flags=tuple(flag for flag in new if flag not in old))
+    return list(policy_to_data(changed).get("sharing_flags", []))
 
 
 def _compact(patch: object) -> str:

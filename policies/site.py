@@ -12,6 +12,8 @@ from django.urls import reverse
 from policies import roles
 from policies.models import Revision
 
+_APP_NAMES = {"auth": "People", "axes": "Failed logins"}
+
 
 class RoleSite(admin.AdminSite):
     site_header = site_title = "Queuewarden"
@@ -37,4 +39,6 @@ class RoleSite(admin.AdminSite):
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
         apps = super().get_app_list(request, app_label)
+        for app in apps:
+            app["name"] = _APP_NAMES.get(app["app_label"], app["name"])
         return sorted(apps, key=lambda app: app["app_label"] != "policies")

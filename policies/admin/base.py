@@ -16,7 +16,7 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
-from django.utils.text import Truncator
+from django.utils.text import capfirst
 
 from policies import roles
 from policies.admin.review import Review, review
@@ -57,6 +57,12 @@ class PolicyAdmin(AdminsOnly):
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return roles.may_view(request.user)
+
+    def changelist_view(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> HttpResponse:
+        title = capfirst(self.opts.verbose_name_plural)
+        return super().changelist_view(request, {"title": title, **(extra_context or {})})
 
     def make_form(self, request: HttpRequest, row: Any, data: Any) -> ChangeForm:
         form: Any = self.form
@@ -142,7 +148,7 @@ class PolicyAdmin(AdminsOnly):
                 '<a href="{}">Revision {}</a> is saved. {}. {}',
                 reverse("admin:policies_revision_change", args=[change.revision.number]),
                 change.revision.number,
-                Truncator(change.revision.summary).chars(200),
+                change.revision.summary,
                 format_html_join(" ", '<a href="{}">See the verdicts on {}.</a>', overviews[:5]),
             )
             messages.success(request, message)
@@ -175,10 +181,10 @@ class PolicyAdmin(AdminsOnly):
         return redirect("admin:policies_revision_changelist")
 
 
-def patch_in(request: HttpRequest) -> dict[str, Any]:
+def patch_in(request: HttpRequest, name: str = "patch") -> dict[str, Any]:
     """The merge patch that `links.fix_url` put into the URL."""
     with suppress(ValueError, RecursionError):
-        if isinstance(patch := json.loads(request.GET["patch"]), dict):
+        if isinstance(patch := json.loads(request.GET.get(name, "{}")), dict):
             return patch
     raise ValidationError("Its patch is not a JSON object.")
 

@@ -4,12 +4,15 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 
+from engine.policy import Policy
+from manifests.policy_file import merge_policies
 from policies.admin.base import PolicyAdmin, patch_in
-from policies.documents import export_policy
+from policies.documents import export_text, patched
 from policies.forms.base import ChangeForm
 from policies.forms.rows import ClusterForm
 from policies.forms.whole import DocumentForm
 from policies.models import Cluster
+from policies.reading import own_policy
 
 
 @admin.register(Cluster)
@@ -53,4 +56,6 @@ class ClusterAdmin(PolicyAdmin):
 
     def prefill(self, request: HttpRequest, form: ChangeForm) -> None:
         if isinstance(form, DocumentForm) and "patch" in request.GET:
-            form.fill({"document": export_policy(form.cluster, patch_in(request))})
+            policy = patched(own_policy(form.cluster), patch_in(request))
+            added = patched(Policy(), patch_in(request, "added"))
+            form.fill({"document": export_text(merge_policies([policy, added]))})

@@ -2,8 +2,10 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
+from django.utils.html import format_html, format_html_join
 
 from policies.admin.base import PolicyAdmin
+from policies.admin.filters import KindFilter, ScopeFilter
 from policies.admin.review import Review
 from policies.difference import condition_text
 from policies.forms.base import ChangeForm
@@ -17,23 +19,23 @@ class AcceleratorMappingAdmin(PolicyAdmin):
     form = MappingForm
     change_form_template = "admin/policies/mapping.html"
     change_list_template = "admin/policies/mapping_list.html"
-    list_display = [
-        "pattern",
-        "conditions",
-        "kind",
-        "role_name",
-        "units_per_device",
-        "family",
-        "scope",
-    ]
-    list_filter = ["cluster", "kind", "vendor"]
+    list_display = ["names", "kind", "role_name", "units", "family", "scope"]
+    list_filter = [("cluster", ScopeFilter), KindFilter]
     list_select_related = ["cluster"]
     list_per_page = 200
     search_fields = ["pattern", "family", "vendor"]
 
-    @admin.display(description="when")
-    def conditions(self, row: AcceleratorMapping) -> str:
-        return ", ".join(map(condition_text, row.value.when))
+    @admin.display(description="pattern", ordering="pattern")
+    def names(self, row: AcceleratorMapping) -> str:
+        conditions = ([condition_text(condition)] for condition in row.value.when)
+        return format_html(
+            "{}{}",
+            row.pattern,
+            format_html_join("", '<br><span class="quiet">when {}</span>', conditions),
+        )
+
+    def units(self, row: AcceleratorMapping) -> str:
+        return row.units_per_device
 
     @admin.display(description="role", ordering="role")
     def role_name(self, row: AcceleratorMapping) -> str:

@@ -5,20 +5,19 @@ from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
-from django.utils.text import Truncator
 
 from policies import roles
 from policies.admin.base import PolicyAdmin
+from policies.admin.filters import ScopeFilter
 from policies.forms.whole import RestoreForm
 from policies.models import Revision
 
 
 @admin.register(Revision)
 class RevisionAdmin(PolicyAdmin):
-    list_display = ["__str__", "created", "scope", "author", "change", "note"]
-    list_filter = ["cluster"]
+    list_display = ["__str__", "time", "scope", "author", "summary", "note"]
+    list_filter = [("cluster", ScopeFilter)]
     search_fields = ["author", "note"]
-    show_full_result_count = False
     actions = None
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
@@ -31,8 +30,9 @@ class RevisionAdmin(PolicyAdmin):
     def scope(self, revision: Revision) -> str:
         return revision.cluster.name if revision.cluster else "all"
 
-    def change(self, revision: Revision) -> str:
-        return Truncator(revision.summary).chars(160)
+    @admin.display(description="time (UTC)", ordering="number")
+    def time(self, revision: Revision) -> str:
+        return f"{revision.created:%Y-%m-%d %H:%M}"
 
     def changeform_view(
         self,

@@ -38,7 +38,7 @@ _SPARE = ("new-1", "new-2")  # the rows in which another resource can be named
 class Cell(NamedTuple):
     field: forms.BoundField
     in_cluster: str
-    drifts: bool
+    drifted_to: str  # the saved override, where it differs
 
 
 class ResourceRow(NamedTuple):
@@ -190,17 +190,17 @@ class QueueForm(ChangeForm):
                 amount = getattr(self.queue, limit).get(name) if self.queue else None
                 actual = "none" if amount is None else format_quantity(name, amount)
                 cells.append(
-                    Cell(self[f"{limit}:{name}"], actual, f"{limit} of {name}" in drifting)
+                    Cell(self[f"{limit}:{name}"], actual, drifting.get(f"{limit} of {name}", ""))
                 )
             rows.append(ResourceRow(name, None, cells))
         for spare in _SPARE:
-            cells = [Cell(self[f"{spare}-{limit}"], "", False) for limit in LIMITS]
+            cells = [Cell(self[f"{spare}-{limit}"], "", "") for limit in LIMITS]
             rows.append(ResourceRow("", self[f"{spare}-resource"], cells))
         return rows
 
     def scalar_cells(self) -> list[Cell]:
         drifting = self._drifting()
-        return [Cell(self[n], scalar_text(self.queue, n), n in drifting) for n in SCALARS]
+        return [Cell(self[n], scalar_text(self.queue, n), drifting.get(n, "")) for n in SCALARS]
 
     def cap_fields(self) -> list[tuple[str, forms.BoundField]]:
         return [(kind, self[f"{_CAP}:{kind}"]) for kind in self.kinds]
@@ -210,5 +210,7 @@ class QueueForm(ChangeForm):
         exact = {name for name in patterns if not set("*?") & set(name)}
         return sorted((exact | {"pods", "ephemeral-storage"}) - set(self.resources))
 
-    def _drifting(self) -> set[str]:
-        return {row.field for row in overridden(self.queue, self.override) if row.drifts}
+    def _drifting(self) -> dict[str, str]:
+        return {
+            row.field: row.in_policy for row in overridden(self.queue, self.override) if row.drifts
+        }

@@ -203,7 +203,7 @@ class Migration(migrations.Migration):
                     "units_per_device",
                     models.CharField(
                         default="1",
-                        help_text="A number or fraction (100, 7/3), label:<node label>, or capacity.",
+                        help_text="A number or fraction (100, 7/3), label:KEY for a node's label, or capacity.",
                         max_length=330,
                     ),
                 ),

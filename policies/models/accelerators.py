@@ -30,7 +30,7 @@ class AcceleratorMapping(Versioned):
     units_per_device = models.CharField(
         max_length=330,
         default="1",
-        help_text="A number or fraction (100, 7/3), label:<node label>, or capacity.",
+        help_text="A number or fraction (100, 7/3), label:KEY for a node's label, or capacity.",
     )
     when = models.JSONField(default=list, blank=True)  # of engine.policy.NodeCondition
     family = models.CharField(

@@ -1,4 +1,5 @@
 from django.db import models
+from django.utils.text import Truncator
 
 from policies.models.cluster import Cluster
 
@@ -28,10 +29,10 @@ class Revision(models.Model):
 
     @property
     def summary(self) -> str:
-        if not self.difference:
-            return self.note
         more = len(self.difference) - 1
-        return str(self.difference[0]["message"]) + (f" (and {more} more)" if more else "")
+        return Truncator(self.difference[0]["message"]).chars(100) + (
+            f" (and {more} more)" if more else ""
+        )
 
 
 class PolicyLock(models.Model):

@@ -156,6 +156,7 @@ def test_a_flag_that_was_deleted_meanwhile_can_be_saved_again(cluster, browser):
         ),
         ({"queues": {"research": {"weight": 2}, "vision": {"weight": 3}}}, "cluster_document"),
         ({"scheduler_conf": CONF}, "cluster_document"),
+        ({"sharing_flags": []}, "cluster_document"),
     ],
 )
 def test_a_fix_opens_filled_in(cluster, browser, fix, page_name):
@@ -166,6 +167,19 @@ def test_a_fix_opens_filled_in(cluster, browser, fix, page_name):
     page = page.press()
     assert page.saved or page.press("_confirm").saved
     assert cluster.revisions.first().difference == expected
+
+
+def test_a_fixs_link_stays_short_among_many_flags(cluster, browser):
+    flags = [{"namespace": f"team-{number}", "enable_share_gpu": False} for number in range(60)]
+    patch(cluster, sharing_flags=flags)
+    flags[7]["enable_share_gpu"] = True
+    address = fix_url(cluster, {"sharing_flags": flags, "queues": {"vision": {"weight": 2}}})
+    assert len(address) < 400
+    assert browser.open(address).press().saved
+    assert [entry["message"] for entry in cluster.revisions.first().difference] == [
+        "Queue vision, weight: follows the cluster → 2",
+        "Sharing flag for namespace team-7, share GPUs: no → yes",
+    ]
 
 
 def test_yaml_that_is_wrong_or_stale_is_kept(cluster, browser):
@@ -212,6 +226,15 @@ def test_a_viewer_reads_every_page_and_saves_on_none(cluster, viewer):
         assert (page.status, page.buttons) == (200, {})
         assert browser.client.post(address, page.values).status_code == 403
     assert own_policy(cluster) == before
+
+
+@pytest.mark.parametrize(
+    ("query", "shown"),
+    [("kind=TPU", True), ("kind=GPU", False), ("cluster__isnull=False", False), ("kind=%00", True)],
+)
+def test_filtering_the_mappings(cluster, browser, query, shown):
+    page = browser.open(f"{url('acceleratormapping_changelist')}?{query}")
+    assert ("google.com/tpu" in page.text) == shown
 
 
 def test_typed_text_stays_text(cluster, browser):
