@@ -1,5 +1,6 @@
 """The `queuewarden` command. Django is imported only for the commands that need it."""
 
+import io
 import sys
 
 OFFLINE_COMMANDS = ("evaluate", "explain", "preview")
@@ -30,6 +31,9 @@ migrate, createsuperuser and changepassword, work too. Data lives in $QUEUEWARDE
 
 
 def main() -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # What is printed may be saved and read back, and our files are UTF-8 in any locale.
+        sys.stdout.reconfigure(encoding="utf-8")
     argv = sys.argv[1:]
     if argv in ([], ["-h"], ["--help"], ["help"]):
         print(USAGE, end="")

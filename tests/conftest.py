@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from django.conf import settings
 
@@ -16,6 +18,11 @@ def _uses_database(item):
 
 def pytest_addoption(parser):
     parser.addoption("--fail-on-skip", action="store_true", help="count a skipped test as failed")
+
+
+def pytest_configure():
+    # A run that is ended from outside still stops the servers that it started.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 def pytest_sessionfinish(session):

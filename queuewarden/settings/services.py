@@ -45,7 +45,7 @@ if environment.url("REDIS_URL", ("redis", "rediss")):
 else:
     _messages = HOME / "broker" / "messages"
     _messages.mkdir(parents=True, exist_ok=True)
-    CELERY_BROKER_URL = "filesystem://"
+    CELERY_BROKER_URL = "filesystem://localhost"  # Kombu warns of a URL without a host.
     CELERY_BROKER_TRANSPORT = "queuewarden.broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {
         "data_folder_in": str(_messages),

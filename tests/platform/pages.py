@@ -11,7 +11,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 def commands(page):
     """Each command in the page's shell blocks, on one line."""
     found = []
-    for kind, block in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.M | re.S):
+    for kind, block in re.findall(
+        r"^```(\w*)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL
+    ):
         lines = re.sub(r" *\\\n *", " ", block).splitlines()
         if kind in ("sh", "bash", "shell"):
             found += [line for line in lines if line and not line.startswith(("#", " "))]

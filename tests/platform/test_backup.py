@@ -48,4 +48,4 @@ def test_restored_installation_has_everything_and_goes_on_working(stack, request
     (stack.folder / "policy.yaml").write_text("queues: {default: {weight: 9}}")
     stack.run("policy", "import", "lab", "policy.yaml")
     newest = max(revision["number"] for revision in stack.wait_for("revisions/")["results"])
-    stack.wait_for("clusters/lab/", lambda cluster: cluster["revision"] == newest)
+    stack.wait_for("clusters/lab/", lambda cluster: cluster["freshness"]["revision"] == newest)

@@ -1,6 +1,9 @@
+import re
+from datetime import datetime, timedelta
 from importlib.resources import files
 
 from django.db import transaction
+from django.utils import timezone
 
 from clusters.registry import add_cluster
 from manifests.policy_file import parse_policy
@@ -10,6 +13,7 @@ from queuewarden.management.commands import serve
 
 NAME = "demo"
 SAMPLE = files("queuewarden") / "sample"
+TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 
 
 class Command(serve.Command):
@@ -24,8 +28,16 @@ class Command(serve.Command):
 
 @transaction.atomic
 def add_sample_cluster() -> None:
-    dump, policy = (
-        (name, (SAMPLE / name).read_bytes()) for name in ("cluster.yaml", "policy.yaml")
+    dump = _as_of_today((SAMPLE / "cluster.yaml").read_text(encoding="utf-8"))
+    cluster = add_cluster(NAME, dump=[("cluster.yaml", dump.encode())], author=NAME)
+    policy = parse_policy("policy.yaml", (SAMPLE / "policy.yaml").read_bytes())
+    replace_policy(cluster, policy, author=NAME, note="The sample's policy")
+
+
+def _as_of_today(dump: str) -> str:
+    """Move all times alike, so that jobs have waited for hours and not since the release."""
+    newest = datetime.fromisoformat(max(TIMESTAMP.findall(dump)))
+    shift = timezone.now() - timedelta(minutes=20) - newest
+    return TIMESTAMP.sub(
+        lambda m: f"{datetime.fromisoformat(m[0]) + shift:%Y-%m-%dT%H:%M:%SZ}", dump
     )
-    cluster = add_cluster(NAME, dump=[dump], author=NAME)
-    replace_policy(cluster, parse_policy(*policy), author=NAME, note="The sample's policy")
