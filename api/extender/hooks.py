@@ -52,8 +52,15 @@ def _claim(judge: Judge, job: Job) -> grants.Claim | None:
     if planned and not job.tasks and planned.min_resources == group.min_resources:
         return grants.Claim(group.uid, job.queue, planned.devices)
     pods = pods_of((job.tasks or {}).values(), judge.shapes)
-    devices = Census(Snapshot(), judge.converter).minimum_beyond(group, pods, ())
-    return grants.Claim(group.uid, job.queue, known_amounts(devices))
+    key = (
+        tuple(job.pod_group.spec.min_resources.items()),
+        group.min_member,
+        *((p.shape, p.node, p.phase, p.deleting) for p in sorted(pods, key=lambda p: p.name)),
+    )
+    if key not in judge.minimums:
+        devices = Census(Snapshot(), judge.converter).minimum_beyond(group, pods, ())
+        judge.minimums[key] = known_amounts(devices)
+    return grants.Claim(group.uid, job.queue, judge.minimums[key])
 
 
 def predicate(judge: Judge, request: PredicateRequest) -> Reply:

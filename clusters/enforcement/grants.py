@@ -1,7 +1,6 @@
 """Keeps the jobs that are admitted between two syncs from passing a cap together."""
 
 import time
-from collections.abc import Iterable
 from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
@@ -9,7 +8,8 @@ from typing import NamedTuple
 from django.db import connection
 
 from clusters.enforcement.judge import Judge
-from clusters.enforcement.locking import locked
+from clusters.enforcement.locking import BusyError, locked
+from clusters.enforcement.models import Grant
 from clusters.enforcement.rules import Amounts, Cap, decode_amounts, encode
 from engine.accelerators.devices import ZERO
 
@@ -32,24 +32,29 @@ class Claim(NamedTuple):
 class _Grant(NamedTuple):
     queue: str
     devices: str
-    granted_at: float
     renewed_at: float
-    expires_at: float
 
 
 def may_enqueue(judge: Judge, claim: Claim) -> bool:
     """Whether the job fits under its caps. If it does, its devices are set aside."""
-    if not _caps(judge, claim):
-        return True
     # Neither a refusal nor a grant that stands needs the lock, and they are nearly all the calls.
-    if (answer := _look(judge, claim, _own(judge, claim))) is not None:
-        return answer
+    while (answer := _look(judge, claim)) is None:
+        started = time.time()
+        try:
+            return _grant(judge, claim)
+        except BusyError:
+            # A line that moves is no outage, and to give up in it would let the cap be passed.
+            if not Grant.objects.filter(cluster=judge.cluster_id, renewed_at__gt=started).exists():
+                raise
+    return answer
+
+
+def _grant(judge: Judge, claim: Claim) -> bool:
     with locked(judge.cluster_id, judge.rules.timeout_seconds * WAIT_SHARE):
         judge = judge.latest()
-        own = _own(judge, claim)
-        if (answer := _look(judge, claim, own)) is not None:
+        if (answer := _look(judge, claim)) is not None:
             return answer
-        _write(judge, claim, own, CONFIRM_SECONDS if judge.rules.confirms else None)
+        _write(judge, claim, CONFIRM_SECONDS if judge.rules.confirms else None)
     return True
 
 
@@ -57,13 +62,7 @@ def confirm(judge: Judge, claim: Claim) -> None:
     """Volcano has admitted the job, whatever we said."""
     if _caps(judge, claim):
         with locked(judge.cluster_id, judge.rules.timeout_seconds * WAIT_SHARE):
-            _write(judge, claim, None, None)
-
-
-def _granted(cap: Cap, grants: Iterable[tuple[str, str, int]]) -> Fraction:
-    """The cap's part of so many grants of each queue and amount."""
-    under = ((_amounts(text), n) for queue, text, n in grants if queue in cap.queues)
-    return sum((amounts.get(cap.kind, ZERO) * n for amounts, n in under), ZERO)
+            _write(judge, claim, None)
 
 
 def _caps(judge: Judge, claim: Claim) -> list[Cap]:
@@ -72,31 +71,40 @@ def _caps(judge: Judge, claim: Claim) -> list[Cap]:
     return [cap for cap in judge.caps.get(claim.queue, ()) if cap.kind in claim.devices]
 
 
-def _look(judge: Judge, claim: Claim, own: _Grant | None) -> bool | None:
+def _look(judge: Judge, claim: Claim) -> bool | None:
     """The answer, or None if the job fits and its grant has to be written first."""
-    now = time.time()
     caps = _caps(judge, claim)
+    if not caps:
+        return True
     if any(claim.devices[cap.kind] > cap.room for cap in caps):
         return False
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT queue, devices, COUNT(*) FROM enforcement_grant "
-            "WHERE cluster_id = %s AND expires_at > %s AND uid <> %s GROUP BY queue, devices",
-            [judge.cluster_id, now, claim.uid],
-        )
-        others = cursor.fetchall()
-    if any(_granted(cap, others) + claim.devices[cap.kind] > cap.room for cap in caps):
+    now = time.time()
+    if any(_granted(judge, cap, claim, now) + claim.devices[cap.kind] > cap.room for cap in caps):
         return False
+    own = _own(judge, claim)
     if own is None or (own.queue, _amounts(own.devices)) != (claim.queue, claim.devices):
         return None
     # Where Volcano confirms, a grant that it left unconfirmed is let lapse, to starve nobody.
     return True if judge.rules.confirms or now - own.renewed_at < RENEW_SECONDS else None
 
 
+def _granted(judge: Judge, cap: Cap, claim: Claim, now: float) -> Fraction:
+    """What other jobs' grants take of the cap."""
+    marks = ", ".join(["%s"] * len(cap.queues))
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT devices, COUNT(*) FROM enforcement_grant "  # noqa: S608 (only marks are put in)
+            f"WHERE cluster_id = %s AND expires_at > %s AND uid <> %s AND queue IN ({marks}) "
+            "GROUP BY devices",
+            [judge.cluster_id, now, claim.uid, *cap.queues],
+        )
+        return sum((_amounts(text).get(cap.kind, ZERO) * n for text, n in cursor.fetchall()), ZERO)
+
+
 def _own(judge: Judge, claim: Claim) -> _Grant | None:
     with connection.cursor() as cursor:
         cursor.execute(
-            "SELECT queue, devices, granted_at, renewed_at, expires_at FROM enforcement_grant "
+            "SELECT queue, devices, renewed_at FROM enforcement_grant "
             "WHERE cluster_id = %s AND uid = %s",
             [judge.cluster_id, claim.uid],
         )
@@ -104,21 +112,23 @@ def _own(judge: Judge, claim: Claim) -> _Grant | None:
     return _Grant(*row) if row else None
 
 
-def _write(judge: Judge, claim: Claim, own: _Grant | None, seconds: float | None) -> None:
+def _write(judge: Judge, claim: Claim, seconds: float | None) -> None:
     now = time.time()
     with connection.cursor() as cursor:
         cursor.execute(
             "INSERT INTO enforcement_grant "
             "(cluster_id, uid, queue, devices, granted_at, renewed_at, expires_at) "
             "VALUES (%s, %s, %s, %s, %s, %s, %s) ON CONFLICT (cluster_id, uid) DO UPDATE SET "
-            "queue = excluded.queue, devices = excluded.devices, granted_at = excluded.granted_at, "
+            "queue = excluded.queue, devices = excluded.devices, "
+            "granted_at = CASE WHEN enforcement_grant.expires_at > excluded.granted_at "
+            "THEN enforcement_grant.granted_at ELSE excluded.granted_at END, "
             "renewed_at = excluded.renewed_at, expires_at = excluded.expires_at",
             [
                 judge.cluster_id,
                 claim.uid,
                 claim.queue,
                 encode(claim.devices).decode(),
-                own.granted_at if own and own.expires_at > now else now,
+                now,
                 now,
                 now + (seconds or judge.rules.grant_seconds),
             ],

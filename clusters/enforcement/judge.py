@@ -11,7 +11,7 @@ from typing import NamedTuple
 import msgspec
 from django.db import connection
 
-from clusters.enforcement.rules import Cap, Rules, decode_rules
+from clusters.enforcement.rules import Amounts, Cap, Rules, decode_rules
 from clusters.enforcement.secrets import digest
 from engine.accelerators.convert import Converter
 from manifests.shapes import Shapes
@@ -30,6 +30,7 @@ class Judge:
         self.rules = rules
         self.converter = Converter(rules.mappings)
         self.shapes = Shapes()
+        self.minimums: dict[object, Amounts] = {}  # of jobs that are alike
         self.caps: dict[str, list[Cap]] = {}
         for cap in rules.caps:
             for queue in cap.queues:

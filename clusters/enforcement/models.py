@@ -32,6 +32,7 @@ class Grant(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["cluster", "uid"], name="one_grant")]
+        indexes = [models.Index(fields=["cluster", "queue"], name="grants_by_queue")]
 
     def __str__(self) -> str:
         return f"Grant to {self.uid}"

@@ -8,7 +8,7 @@ from clusters.enforcement.drawing import draw_rules, own_plugin
 from clusters.enforcement.models import Extender, Grant
 from clusters.enforcement.rules import Rules, encode
 from clusters.models import ClusterState
-from clusters.models.state import STALE_INTERVALS, STALE_SECONDS
+from clusters.models.state import STALE_SECONDS
 from engine.conf import parse_conf
 from engine.evaluation import Evaluation
 from engine.policy import Policy
@@ -33,9 +33,7 @@ def prepare(
     cluster: Cluster, snapshot: Snapshot, policy: Policy, evaluation: Evaluation, at: datetime
 ) -> Refresh:
     state = ClusterState.objects.filter(cluster=cluster).first()
-    stale_after = None
-    if state and (interval := state.interval_seconds):
-        stale_after = max(STALE_SECONDS, STALE_INTERVALS * (interval + state.sync_seconds))
+    stale_after = state.stale_after_seconds if state else None
     rules = draw_rules(
         snapshot,
         policy,

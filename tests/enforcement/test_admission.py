@@ -1,11 +1,12 @@
 import pytest
 
+from clusters.enforcement.locking import BusyError
 from clusters.enforcement.models import Grant
 from policies import edits
 from tests.accelerators.objects import GPU, group, pending, queue, running
 from tests.accelerators.test_caps import CASES, NODES
 from tests.enforcement.scheduler import job_body, recorded
-from tests.enforcement.small_cluster import conf_with_extender, findings, sync
+from tests.enforcement.small_cluster import conf_with_extender, fallbacks, findings, sync
 
 A, B = pending("a", f"{GPU}=3"), pending("b", "amd.com/gpu=3")
 
@@ -108,3 +109,16 @@ def test_a_volcano_that_reports_admissions_starves_nobody(cluster, volcano, wait
     wait(10)
     assert admitted or volcano.lets_through(*A)
     assert volcano.lets_through(*B) != admitted
+
+
+def test_losing_the_lock_to_another_grant_is_no_outage(cluster, volcano, monkeypatch):
+    sync(cluster)
+
+    def overtaken(*_):
+        monkeypatch.undo()
+        assert volcano.lets_through(*B)
+        raise BusyError
+
+    monkeypatch.setattr("clusters.enforcement.grants.locked", overtaken)
+    assert not volcano.lets_through(*A)
+    assert fallbacks() == {}
