@@ -31,9 +31,13 @@ def as_utf8(data: bytes) -> bytes:
         raise InputError(f"cut off, or not {encoding} text as its first bytes say") from None
 
 
+def is_json(data: bytes) -> bool:
+    return _JSON.match(data) is not None and b"\n---" not in data
+
+
 def json_documents(data: bytes) -> Iterator[Raw]:
     data = as_utf8(data)
-    if _JSON.match(data) and b"\n---" not in data:
+    if is_json(data):
         yield from _json_values(data)
         return
     for document in yaml_documents(data, _pack):
@@ -53,6 +57,8 @@ def _check_whole(listing: dict[str, Any], *, ends_mid_line: bool) -> None:
     """
     items = listing["items"] if isinstance(listing["items"], list) else []
     if not str(listing.get("kind")).endswith("List"):
+        if "kind" in listing:
+            raise InputError("must be List, since there are items; is it cut off?", field="kind")
         raise InputError("cut off: the list has no kind at its end", subject=f"item {len(items)}")
     last = msgspec.json.decode(items[-1]) if items and ends_mid_line else None
     if not isinstance(last, dict) or list(listing)[-1] != "items":

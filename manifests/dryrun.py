@@ -51,7 +51,7 @@ def dry_run(
     findings = [
         finding
         for finding in snapshot.findings
-        if finding.code == "unknown-kind"
+        if finding.code in ("unknown-kind", "manifest-bad-name")
         or tuple(map(finding.evidence.get, ("kind", "namespace", "name"))) in given
     ]
     return DryRun(

@@ -10,6 +10,7 @@ from manifests.decoding import display_name, identify
 from manifests.documents import json_documents
 from manifests.errors import InputError
 from manifests.kinds import JOB_KINDS, JOB_KINDS_IN_WORDS, KINDS, AnyObject, Kind, find_kind
+from manifests.names import OBJECT_NAME
 from manifests.objects import Objects
 from manifests.schema.cluster import ConfigMapObject
 from manifests.schema.common import Fields
@@ -18,6 +19,7 @@ from manifests.schema.pods import PodObject
 Sources = Iterable[tuple[str, bytes]]
 
 MAX_LIST_DEPTH = 4
+
 
 # These come along with many a manifest, and nobody expects them to become a job.
 _WITHOUT_PODS = frozenset(
@@ -107,7 +109,8 @@ class _Reader:
             try:
                 header = _HEADER.decode(raw)
             except (msgspec.DecodeError, UnicodeError):
-                problem = "not a Kubernetes object, which has a kind and metadata"
+                start = bytes(memoryview(raw)[:24]).decode(errors="ignore")
+                problem = f"not a Kubernetes object with a kind and metadata; it begins {start}"
                 raise InputError(problem, subject=place or f"item {number}") from None
             if type(header) is not _Header:
                 self._take(header if isinstance(header, list) else [], _UNTYPED, depth + 1)
@@ -144,6 +147,8 @@ class _Reader:
             self._listed.add(kind.name)
             if self._as_manifests:
                 item = _as_new(item)
+        elif not OBJECT_NAME.match(item.metadata.name or f"{item.metadata.generate_name}x"):
+            self.objects.findings.setdefault("", []).append(_bad_name(kind, item))
         self.objects.put(kind, item)
 
     def _pass_over(self, api_version: str, api_kind: str, raw: Raw) -> None:
@@ -161,6 +166,16 @@ class _Reader:
             evidence={"apiVersion": api_version, "kind": api_kind, "name": identity.name},
         )
         self.objects.findings.setdefault("", []).append(finding)
+
+
+def _bad_name(kind: Kind, item: AnyObject) -> Finding:
+    return Finding(
+        code="manifest-bad-name",
+        message=f"The API server would refuse {display_name(kind.api_kind, item.metadata)} for "
+        "its name.",
+        remedy="Use lower-case letters, digits, - and ., with a letter or digit at each end.",
+        evidence={"kind": kind.api_kind, "name": item.metadata.name},
+    )
 
 
 def _as_new(item: AnyObject) -> AnyObject:

@@ -1,6 +1,8 @@
 """The policy document, to and from engine values."""
 
-from collections.abc import Iterable, Mapping
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cache, reduce
 from pathlib import Path
@@ -22,8 +24,9 @@ from engine.policy import (
 )
 from engine.quantity import format_quantity, parse_quantity
 from manifests.decoding import convert
-from manifests.documents import as_utf8
+from manifests.documents import as_utf8, is_json
 from manifests.errors import InputError
+from manifests.names import OBJECT_NAME, RESOURCE_NAME
 from manifests.scheduler_pod import redact
 from manifests.schema.common import Int32, Quantity
 from manifests.yaml_events import yaml_documents
@@ -31,6 +34,9 @@ from manifests.yaml_events import yaml_documents
 MAX_POLICY_BYTES = 16 * 2**20
 MAX_MAPPING_ROWS = 500  # each pair is checked for a tie
 
+# The one escape of JSON's that YAML lacks.
+_SURROGATES = re.compile(rb"(?<!\\)(?:\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})+", re.IGNORECASE)
+_SCOPE_FIELDS = ("queue", "namespace", "workload")
 _RESOURCE_FIELDS = ("capability", "deserved", "guarantee")
 _SCALAR_FIELDS = ("weight", "priority", "parent", "reclaimable")
 
@@ -73,12 +79,18 @@ def parse_policy(source: str, data: bytes) -> Policy:
     try:
         if len(data) > MAX_POLICY_BYTES:
             raise InputError(f"larger than the limit of {MAX_POLICY_BYTES // 2**20} MiB")
-        documents = [document for document in yaml_documents(as_utf8(data)) if document is not None]
+        data = as_utf8(data)
+        # JSON is read as YAML too, which refuses a key that is given twice.
+        if is_json(data):
+            data = _SURROGATES.sub(lambda pair: json.loads(b'"%s"' % pair[0]).encode(), data)
+        documents = [document for document in yaml_documents(data) if document is not None]
     except InputError as error:
         raise error.within(source) from None
     if not documents:
         raise InputError("empty; a policy that sets nothing is written {}", source)
-    return merge_policies(policy_from_data(document, source) for document in documents)
+    policy = merge_policies(policy_from_data(document, source) for document in documents)
+    _check_resource_names(policy, source)
+    return policy
 
 
 def policy_from_data(data: Any, source: str = "policy") -> Policy:
@@ -87,7 +99,7 @@ def policy_from_data(data: Any, source: str = "policy") -> Policy:
         return Policy(
             queues={name: _override(queue or _Queue()) for name, queue in document.queues.items()},
             accelerator_mappings=_checked(_rows(document)),
-            sharing_flags=_flags(document.sharing_flags),
+            sharing_flags=_flags(document.sharing_flags, data.get("sharing_flags") or ()),
             shared_names=document.shared_names,
             scheduler_conf=document.scheduler_conf and redact(document.scheduler_conf),
         )
@@ -130,6 +142,20 @@ def with_catalogue(policy: Policy) -> Policy:
     return structs.replace(policy, accelerator_mappings=catalogue() + policy.accelerator_mappings)
 
 
+def _check_resource_names(policy: Policy, source: str) -> None:
+    """Nothing else checks a file that a command is given, and a misspelt name matches nothing."""
+    places = {"shared_names": policy.shared_names} | {
+        f"queues.{name}.{field}": getattr(queue, field)
+        for name, queue in policy.queues.items()
+        for field in _RESOURCE_FIELDS
+    }
+    for place, names in places.items():
+        for name in names:
+            if not RESOURCE_NAME.match(name):
+                problem = f"{name!r} is unlike resource names such as cpu or nvidia.com/gpu"
+                raise InputError(problem, source, field=place)
+
+
 def _override(queue: _Queue) -> QueueOverride:
     fields = structs.asdict(queue)
     for field in _RESOURCE_FIELDS:
@@ -161,10 +187,14 @@ def _checked(rows: tuple[MappingRow, ...]) -> tuple[MappingRow, ...]:
     return distinct
 
 
-def _flags(written: tuple[_Flag, ...]) -> tuple[SharingFlag, ...]:
+def _flags(rows: tuple[_Flag, ...], written: Sequence[dict[str, Any]]) -> tuple[SharingFlag, ...]:
     flags: dict[tuple[str, str, str], SharingFlag] = {}
-    for index, row in enumerate(written):
+    for index, row in enumerate(rows):
         flag, place = SharingFlag(**structs.asdict(row)), f"sharing_flags[{index}]"
+        for field in _SCOPE_FIELDS:  # one that was left empty would widen the flag unnoticed
+            if field in written[index] and not OBJECT_NAME.match(name := getattr(flag, field)):
+                problem = f"{name!r} is not a name in Kubernetes" if name else "empty"
+                raise InputError(problem, field=f"{place}.{field}")
         if flag.workload and not flag.namespace:
             raise InputError("a workload needs its namespace", field=f"{place}.namespace")
         if flag.queue and flag.namespace:

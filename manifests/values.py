@@ -17,9 +17,11 @@ from manifests.schema.common import (
     Quantities,
 )
 
+_LAST_SECOND = 2.0**37  # in the year 6325; near 9999, a time could not be written again
+
 
 def seconds(time: datetime | None, default: float = 0.0) -> float:
-    return time.timestamp() if time else default
+    return min(max(time.timestamp(), 0.0), _LAST_SECOND) if time else default
 
 
 def amounts(quantities: Quantities) -> dict[str, Fraction]:

@@ -33,6 +33,9 @@ def yaml_documents(data: bytes, pack_item: Callable[[Any], Any] | None = None) -
         problem = " ".join(filter(None, (error.problem, error.context)))
         if "nesting depth" in problem:  # libyaml looks ahead, and may meet its own limit first
             raise InputError(_TOO_DEEP) from None
+        if mark and "cannot start any token" in problem:
+            line = data.split(b"\n", mark.line + 1)[: mark.line + 1][-1].decode(errors="replace")
+            problem = f"{line[mark.column : mark.column + 1]!r} cannot stand here"
         cut = mark is not None and mark.line >= data.rstrip().count(b"\n")
         verdict = "cut off, or not valid YAML" if cut else "not valid YAML"
         place = f"line {mark.line + 1}" if mark else ""

@@ -1,7 +1,7 @@
 """The three commands' answers, made for reading: what needs attention comes first."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from rich.text import Text
 
@@ -24,9 +24,10 @@ from queuewarden.offline.terminal import MAX_ROWS, Cell, Terminal, text
 def show_evaluation(report: Json, inventory: Inventory, new: Collection[str]) -> None:
     """`new` are the keys of the jobs that come from manifests."""
     out, jobs = Terminal(), report["jobs"]
-    counts = Counter(job["verdict"] for job in jobs.values())
-    tally = ", ".join(f"{counts[name]:,} {name}" for name in VERDICT_STYLES if counts[name])
-    out.line(text(f"Next cycle of Volcano {report['release']}: {tally or 'no jobs'}.", "bold"))
+    tally = _tally(map(_in_cluster, jobs.values()))
+    out.line(text(f"Next cycle of Volcano {report['release']}: {tally}.", "bold"))
+    if any(job["live"] for job in jobs.values()):
+        out.line(f"Under the policy: {_tally(job['verdict'] for job in jobs.values())}.")
     order = list(VERDICT_STYLES)
     shown = sorted(
         (job for job in jobs.values() if not job["hidden"]),
@@ -100,6 +101,11 @@ def show_preview(report: Json) -> None:
         out.heading("Queue shares")
         out.table(("Queue", "What", "Before", "After"), shares)
     show_findings(out, report["findings"])
+
+
+def _tally(verdicts: Iterable[str]) -> str:
+    counts = Counter(verdicts)
+    return ", ".join(f"{counts[v]:,} {v}" for v in VERDICT_STYLES if counts[v]) or "no jobs"
 
 
 def _name(job: Json) -> str:

@@ -58,7 +58,10 @@ BAD = {
         "line 2: cut off, or not valid YAML",
     ),
     "a stray comma": (b'{"kind": "List",\n"items": [],}', "line 2: not valid JSON: trailing comma"),
-    "a tab": (b"kind: Pod\nspec:\n\ta: 1\nb: 2\n", "line 3: not valid YAML"),
+    "a tab": (b"kind: Pod\nspec:\n\ta: 1\nb: 2\n", r"line 3: not valid YAML: '\t' cannot stand"),
+    "a Markdown fence": (b"```yaml\nkind: Pod\n```\n", "line 1: not valid YAML: '`' cannot"),
+    "no-break spaces": ("kind:\xa0Pod\n".encode(), r'it begins "kind:\xa0Pod"'),
+    "a misspelt list": (b"apiVersion: v1\nitems: []\nkind: list\n", "kind: must be List"),
     "dumps joined without dashes": (
         AS_KUBECTL * 2,
         "'apiVersion' is given twice; put a line of ---",

@@ -190,6 +190,10 @@ def test_a_pod_copied_from_a_cluster_counts_as_new():
     assert (result.snapshot.pods[-1].node, result.snapshot.pods[-1].phase) == ("", "Pending")
 
 
+def test_a_name_that_the_api_server_would_refuse_is_pointed_out():
+    assert [finding.code for finding in try_out(bare("My_Pod")).findings] == ["manifest-bad-name"]
+
+
 def test_a_dry_run_needs_a_job():
     with pytest.raises(InputError, match=r"holds no job.*RayJob.*not read: Job of batch/v1"):
         try_out(manifest("batch/v1", "Job", "backup"))

@@ -3,11 +3,12 @@
 import json
 import re
 from fractions import Fraction
+from pathlib import Path
 
 import pytest
 import yaml
 
-from manifests import build_snapshot, encode_objects, load
+from manifests import DUMP_COMMAND, build_snapshot, encode_objects, load
 from tests.manifests.objects import (
     CLUSTER,
     GPU,
@@ -185,3 +186,7 @@ def test_a_manifest_of_an_unknown_kind_is_named():
     snapshot = snapshot_of(*CLUSTER, manifest("batch/v1", "Job", "backup"))
     (message,) = messages(snapshot, "unknown-kind")
     assert message.startswith("Job backup (batch/v1) was not evaluated")
+
+
+def test_the_manual_shows_the_dump_command():
+    assert DUMP_COMMAND in (Path(__file__).parents[2] / "docs/files.md").read_text()

@@ -72,6 +72,11 @@ def test_same_policy(data):
     assert parse_policy("policy.yaml", data) == POLICY
 
 
+def test_json_escapes():
+    conf = "# \U0001f600 \u00e9"
+    assert parse_policy("p", json.dumps({"scheduler_conf": conf}).encode()).scheduler_conf == conf
+
+
 def test_only_what_is_set_is_written():
     assert parse_policy("policy.yaml", dump_policy(Policy()).encode()) == Policy()
     assert policy_to_data(Policy()) == {}
@@ -100,6 +105,9 @@ BAD = {
         "accelerator_mappings[0].units_per_device"
     ),
     f"accelerator_mappings: [{ROW}}}, {ROW}, role: count}}]": "accelerator_mappings[1].pattern",
+    "queues: {a: {deserved: {cpu limit: 1}}}": "queues.a.deserved: 'cpu limit' is unlike",
+    "sharing_flags: [{namespace: , enable_share_gpu: true}]": "sharing_flags[0].namespace: empty",
+    "sharing_flags: [{queue: ' a', enable_share_gpu: true}]": "sharing_flags[0].queue: ' a' is not",
     "sharing_flags: [{namespace: a}]": "sharing_flags[0].enable_share_gpu: missing",
     "sharing_flags: [{enableShareGPU: true}]": (
         "sharing_flags[0].enableShareGPU: unknown key; the nearest is enable_share_gpu"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.manifests.objects import GPU, config_map, ray_group, ray_job, ray_spec
+from tests.manifests.objects import GPU, config_map, group, ray_group, ray_job, ray_spec
 from tests.offline.conftest import job
 
 IN_RESEARCH = {"labels": {"volcano.sh/queue-name": "research"}}
@@ -50,6 +50,12 @@ def test_a_policy_that_cannot_be_meant_is_pointed_out(run):
         "policy-refused",
         "policy-new-queue",
     ]
+
+
+@pytest.mark.parametrize("time", ["0001-01-01T00:00:00+05:00", "9999-12-31T23:59:59-05:00"])
+def test_a_time_at_the_end_of_the_calendar(run, time):
+    odd = group("odd", {"creationTimestamp": time})
+    assert "odd" in verdicts(run("evaluate dump.json odd.yaml -o json", odd=odd))
 
 
 def test_fixes(run):
