@@ -3,6 +3,7 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils.safestring import SafeString
 
 from policies.models import AcceleratorMapping
 
@@ -10,9 +11,9 @@ from policies.models import AcceleratorMapping
 class ScopeFilter(admin.RelatedFieldListFilter):
     """By cluster, for rows that may belong to none."""
 
-    def __init__(self, *args: Any) -> None:
-        super().__init__(*args)
-        self.empty_value_display = "Common to all"
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.empty_value_display = SafeString("Common to all")
 
 
 class KindFilter(admin.SimpleListFilter):
