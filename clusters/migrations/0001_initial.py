@@ -157,10 +157,27 @@ class Migration(migrations.Migration):
                 "abstract": False,
                 "indexes": [
                     models.Index(
-                        fields=["cluster", "sort_key", "hidden", "search", "reason_codes"],
+                        fields=["cluster", "sort_key", "hidden", "search"],
                         name="job_by_attention",
                     ),
-                    models.Index(fields=["cluster", "verdict", "sort_key"], name="job_by_verdict"),
+                    models.Index(
+                        fields=["cluster", "sort_key", "hidden", "reason_codes", "search"],
+                        condition=models.Q(("reason__gt", "")),
+                        name="job_by_reason",
+                    ),
+                    models.Index(
+                        fields=[
+                            "cluster",
+                            "verdict",
+                            "sort_key",
+                            "hidden",
+                            "queue",
+                            "namespace",
+                            "reason_codes",
+                            "search",
+                        ],
+                        name="job_by_verdict",
+                    ),
                     models.Index(fields=["cluster", "queue", "sort_key"], name="job_by_queue"),
                     models.Index(
                         fields=["cluster", "namespace", "sort_key"], name="job_by_namespace"

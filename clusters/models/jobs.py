@@ -29,6 +29,8 @@ class JobQuerySet(models.QuerySet["Job"]):
             "reason_codes__contains": reason and f" {reason} ",
         }
         jobs = self.filter(**{lookup: value for lookup, value in wanted.items() if value})
+        if reason:
+            jobs = jobs.filter(reason__gt="")  # Most jobs run, and this index leaves them out.
         return jobs if finished or verdict == "finished" else jobs.filter(hidden=False)
 
     def longest_waiting(self) -> Self:
@@ -66,10 +68,27 @@ class Job(ResultRow):
         indexes = [
             # The further columns let a search pass over a job without reading its report.
             models.Index(
-                fields=["cluster", "sort_key", "hidden", "search", "reason_codes"],
+                fields=["cluster", "sort_key", "hidden", "search"],
                 name="job_by_attention",
             ),
-            models.Index(fields=["cluster", "verdict", "sort_key"], name="job_by_verdict"),
+            models.Index(
+                fields=["cluster", "sort_key", "hidden", "reason_codes", "search"],
+                condition=models.Q(reason__gt=""),
+                name="job_by_reason",
+            ),
+            models.Index(
+                fields=[
+                    "cluster",
+                    "verdict",
+                    "sort_key",
+                    "hidden",
+                    "queue",
+                    "namespace",
+                    "reason_codes",
+                    "search",
+                ],
+                name="job_by_verdict",
+            ),
             models.Index(fields=["cluster", "queue", "sort_key"], name="job_by_queue"),
             models.Index(fields=["cluster", "namespace", "sort_key"], name="job_by_namespace"),
             models.Index(

@@ -11,7 +11,7 @@ from django.core.management import CommandError, call_command
 from django.utils import timezone
 
 from clusters.evaluation import evaluate_cluster
-from clusters.models import ClusterState
+from clusters.models import ClusterState, Job
 from clusters.registry import add_cluster, replace_dump
 from policies.models import Cluster
 from tests.clusters import scenario
@@ -140,3 +140,11 @@ def test_extender_url_has_a_new_secret_each_time(cluster):
     assert first != second
     assert first.strip().rstrip("/").endswith("/extender/prod")
     assert "no cluster named 'other'" in refusal("extender-url", "other")
+
+
+def test_deleting_a_cluster_in_the_admin_takes_its_results_along(cluster, admin_client):
+    scenario.synced(cluster, over_capability())
+
+    reply = admin_client.post(f"/admin/policies/cluster/{cluster.pk}/delete/", {"post": "yes"})
+
+    assert (reply.status_code, Job.objects.count(), ClusterState.objects.count()) == (302, 0, 0)
