@@ -13,6 +13,8 @@ def main(argv: list[str]) -> int:
     arguments = parse_arguments(argv)
     # A large cluster is millions of objects and no garbage; collecting would double the time.
     gc.disable()
+    # The engine multiplies no matrices, and a pool of threads for that only slows NumPy's start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         from queuewarden.offline import commands
 

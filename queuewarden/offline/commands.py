@@ -27,7 +27,7 @@ def evaluate(arguments: Namespace) -> int:
         started = perf_counter()
         result = evaluation.evaluate(snapshot, policy, now)
         timings["cycle_seconds"] += perf_counter() - started
-        report = evaluation_json(result) | {"timings": timings}
+        report: Json = evaluation_json(result) | {"timings": timings}
         report["findings"] = [*_policy_findings(snapshot, policy), *report["findings"]]
         if arguments.fixes:
             _add_fixes(report["jobs"], snapshot, policy, now, shown)

@@ -17,10 +17,15 @@ def text(value: Cell, style: str = "") -> Text:
     return value if isinstance(value, Text) else Text(printable(value), style)
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # Rich would exit with 1, which here means harm
+
+
 class Terminal:
     def __init__(self) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-        self._console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+        self._console = _Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 
     def heading(self, title: str) -> None:
         self._console.print()
