@@ -20,7 +20,7 @@ def find(
     conf = parse_conf(text)
     return (
         *conf_file_findings(text, conf),
-        *tier_findings(conf, decisions),
+        *tier_findings(text, conf, decisions),
         *queue_findings(snapshot, policy, conf, decisions),
         *reservation_findings(snapshot, policy, now, decisions),
     )

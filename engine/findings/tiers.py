@@ -1,8 +1,11 @@
 """Confs that Volcano reads as written, and that still defeat their own purpose."""
 
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain
 
-from engine.conf import Conf, PluginConf, is_own_extender
+from engine.conf import Conf, PluginConf, is_own_extender, load_conf_document, parse_conf
+from engine.conf_text import move_plugin, rewrite
 from engine.enforcement import DECIDING_PLUGINS, enforcement
 from engine.phrases import counted, listed
 from engine.reasons import ClusterOvercommit, QueueCapability
@@ -23,11 +26,11 @@ VICTIM_CHECKS = {
 }
 
 
-def tier_findings(conf: Conf, decisions: Decisions) -> Iterator[Finding]:
+def tier_findings(text: str | None, conf: Conf, decisions: Decisions) -> Iterator[Finding]:
     yield from _enqueue_hides_jobs(conf, decisions)
     for action in VICTIM_FLAGS:
         if action in conf.actions:
-            yield from _victim_checks(conf, action, decisions)
+            yield from _victim_checks(text, conf, action, decisions)
     if conf.plugin("proportion") and conf.plugin("capacity"):
         yield Finding(
             code="conf-proportion-with-capacity",
@@ -43,14 +46,8 @@ def tier_findings(conf: Conf, decisions: Decisions) -> Iterator[Finding]:
 
 def victim_tiers(conf: Conf, action: str) -> list[list[str]]:
     """The plugins that choose the action's victims, for each tier that has any."""
-    tiers = (
-        [
-            p.name
-            for p in tier
-            if p.name in VICTIM_CHECKS[action] and p.enabled(VICTIM_FLAGS[action])
-        ]
-        for tier in conf.tiers
-    )
+    checks, flag = VICTIM_CHECKS[action], VICTIM_FLAGS[action]
+    tiers = ([p.name for p in tier if p.name in checks and p.enabled(flag)] for tier in conf.tiers)
     return [tier for tier in tiers if tier]
 
 
@@ -80,7 +77,8 @@ def _enqueue_hides_jobs(conf: Conf, decisions: Decisions) -> Iterator[Finding]:
         severity="warning" if held else "info",
         message=f"{listed(evicting).capitalize()} can only help jobs that enqueue has admitted, "
         f"and enqueue holds a job back when there is no room by {listed(voters)}, whatever its "
-        f"priority. That now keeps {counted(len(held), 'job')} from evicting anything.",
+        "priority."
+        + (f" That now keeps {counted(len(held), 'job')} from evicting anything." if held else ""),
         remedy="Drop the enqueue action, or leave room for admission with a higher "
         "overcommit-factor and capability. Preview it first.",
         jobs=tuple(held),
@@ -88,14 +86,16 @@ def _enqueue_hides_jobs(conf: Conf, decisions: Decisions) -> Iterator[Finding]:
     )
 
 
-def _victim_checks(conf: Conf, action: str, decisions: Decisions) -> Iterator[Finding]:
+def _victim_checks(
+    text: str | None, conf: Conf, action: str, decisions: Decisions
+) -> Iterator[Finding]:
     tiers = victim_tiers(conf, action)
     if len(tiers) < 2:
         return
     first, later = tiers[0], [name for tier in tiers[1:] for name in tier]
 
     def promises(names: list[str]) -> str:
-        return listed([text for name in names if (text := VICTIM_CHECKS[action][name])])
+        return listed(list(filter(None, dict.fromkeys(map(VICTIM_CHECKS[action].get, names)))))
 
     sentences = [f"In {action}, the first tier that offers victims decides alone."]
     if promises(later):
@@ -112,12 +112,22 @@ def _victim_checks(conf: Conf, action: str, decisions: Decisions) -> Iterator[Fi
     yield Finding(
         code="conf-victim-check-off",
         message=" ".join(sentences),
-        remedy=f"Move {listed(first)} into the tier of {listed(later)}, or set "
+        remedy=f"Put {listed([*first, *later])} in one tier, or set "
         f"{VICTIM_FLAGS[action]}: false on the plugins that are not to choose victims.",
         jobs=tuple(sorted({eviction.job for eviction in evictions})),
         queues=tuple(sorted({eviction.queue for eviction in evictions if eviction.below_share})),
-        evidence={"action": action, "tiers": tiers},
+        evidence={"action": action, "tiers": tiers, "conf": text and _joined(text, action)},
     )
+
+
+@lru_cache(maxsize=64)
+def _joined(text: str, action: str) -> str:
+    """The conf with all plugins that choose the action's victims in the last of their tiers."""
+    *earlier, last = victim_tiers(parse_conf(text), action)
+    document = load_conf_document(text)
+    for name in chain(*earlier):
+        move_plugin(document, name, beside=last[0])
+    return rewrite(text, document)
 
 
 def _extender(conf: Conf, plugin: PluginConf) -> Iterator[Finding]:

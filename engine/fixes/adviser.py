@@ -9,7 +9,7 @@ from engine.effects import BLOCKED, STARTING, Effects, compare
 from engine.findings.reservations import IdleReservation, idle_reservations
 from engine.fixes.advice import Advice, Fix
 from engine.fixes.changes import PatchPolicy
-from engine.fixes.edits import plan_cost
+from engine.fixes.edits import SetMinimum, plan_cost
 from engine.fixes.hardware import hardware_needed
 from engine.fixes.moves import all_moves
 from engine.fixes.prover import OutOfBudgetError, Prover, default_budget
@@ -22,7 +22,7 @@ from engine.policy import Policy
 from engine.results import Decisions, JobResult
 from engine.snapshot import Snapshot
 
-MOST_FIXES = 5
+MOST_FIXES = 4
 
 
 class Adviser:
@@ -49,12 +49,14 @@ class Adviser:
         if baseline.job.verdict not in BLOCKED:
             return Advice(notes=tuple(notes))
         prover = Prover(baseline, self._budget)
-        prover.kept_back = self._budget * 2 // 5
+        prover.kept_back = self._budget // 4
         proofs = Search(prover, baseline, partial(all_moves, self._idle)).run(MOST_FIXES)
-        prover.kept_back = 0 if proofs else self._budget // 6
+        # Asking for less does not start the job that its owner wanted.
+        in_full = any(not any(isinstance(e, SetMinimum) for e in proof.plan) for proof in proofs)
+        prover.kept_back = 0 if in_full else self._budget // 6
         waiting = starts_after(prover, self._idle)
         prover.kept_back = 0
-        hardware = None if proofs else hardware_needed(prover)
+        hardware = None if in_full else hardware_needed(prover)
         with suppress(OutOfBudgetError):
             notes += smaller_pods(prover) if prover.left else []
         ranked = sorted((_judge(prover, proof) for proof in proofs), key=lambda pair: pair[0])

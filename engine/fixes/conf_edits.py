@@ -1,20 +1,19 @@
 """Edits to the scheduler conf."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import lru_cache
 
 import yaml
 from msgspec import structs
 
 from engine.conf import ACTIONS, BUILT_IN_CONF, Arguments, load_conf_document, parse_conf
+from engine.conf_text import Document, find_plugin, rewrite, take_plugin
 from engine.findings.arguments import nearest
 from engine.fixes.changes import Target
-from engine.fixes.conf_text import rewrite
 from engine.fixes.draft import Draft, RefusedError
 from engine.fixes.edits import (
     DropPlugin,
     Edit,
-    JoinTiers,
     MendActions,
     Pack,
     SetAction,
@@ -23,9 +22,7 @@ from engine.fixes.edits import (
 )
 from engine.phrases import listed
 
-Document = dict[str, Any]
-
-_EDITS = (DropPlugin, JoinTiers, MendActions, Pack, SetAction, SetFlag, SetOvercommit)
+_EDITS = (DropPlugin, MendActions, Pack, SetAction, SetFlag, SetOvercommit)
 _PACKING_WEIGHT = 10
 _ALL_ADMITTED = (
     "Without enqueue every job is admitted at once: overcommit, resourcequota and the queues' "
@@ -39,19 +36,33 @@ _WARNINGS = {
 
 
 def edit_conf(draft: Draft, edits: Sequence[Edit]) -> None:
-    wanted = [edit for edit in edits if isinstance(edit, _EDITS)]
+    wanted = tuple(edit for edit in edits if isinstance(edit, _EDITS))
     if not wanted:
         return
     old = draft.policy.conf_text(draft.snapshot)
-    old = BUILT_IN_CONF if old is None else old
-    document = _mended(draft, old) if parse_conf(old).refusal else load_conf_document(old)
+    text, phrases = _edited(BUILT_IN_CONF if old is None else old, wanted)
+    draft.phrases += phrases
     for edit in wanted:
-        if not isinstance(edit, MendActions):
-            draft.phrases.append(_apply(draft, document, edit))
+        if isinstance(edit, SetAction) and not edit.value:
+            draft.note(_without_enqueue(draft))
+        elif isinstance(edit, SetFlag) and not edit.value and edit.plugin in _WARNINGS:
+            draft.note([_WARNINGS[edit.plugin]])
+    _write(draft, text)
+
+
+@lru_cache(maxsize=256)  # On a small cluster, reading the YAML takes longer than a cycle.
+def _edited(old: str, edits: tuple[Edit, ...]) -> tuple[str, tuple[str, ...]]:
+    refused = bool(parse_conf(old).refusal)
+    document = _mended(old) if refused else load_conf_document(old)
+    phrases = [f'write the conf\'s actions as "{document["actions"]}"'] if refused else []
+    try:
+        phrases += [_apply(document, edit) for edit in edits if not isinstance(edit, MendActions)]
+    except LookupError as error:
+        raise RefusedError from error
     text = rewrite(old, document)
     if text == old or parse_conf(text).refusal:
         raise RefusedError
-    _write(draft, text)
+    return text, tuple(phrases)
 
 
 def _write(draft: Draft, text: str) -> None:
@@ -71,7 +82,7 @@ def _write(draft: Draft, text: str) -> None:
         )
 
 
-def _mended(draft: Draft, text: str) -> Document:
+def _mended(text: str) -> Document:
     """A refused conf with its actions spelt right. Any other fault is the admin's to mend."""
     try:
         document = load_conf_document(text)
@@ -87,33 +98,25 @@ def _mended(draft: Draft, text: str) -> Document:
     document["actions"] = ", ".join(map(str, actions))
     if parse_conf(rewrite(text, document)).refusal:
         raise RefusedError
-    draft.phrases.append(f'write the scheduler conf\'s actions as "{document["actions"]}"')
     return document
 
 
-def _apply(draft: Draft, document: Document, edit: Edit) -> str:
+def _apply(document: Document, edit: Edit) -> str:
     match edit:
         case SetAction(action=action, value=present):
             document["actions"] = ", ".join(_with_action(document["actions"], edit))
             if present:
                 return f"add the {action} action to the scheduler conf"
-            draft.note(_without_enqueue(draft))
             return f"drop the {action} action from the scheduler conf"
         case SetFlag(plugin=plugin, flag=flag, value=value):
-            _find(document, plugin)[1][flag] = value
-            if not value and plugin in _WARNINGS:
-                draft.note([_WARNINGS[plugin]])
+            find_plugin(document, plugin)[1][flag] = value
             return f"set {flag}: {str(value).lower()} on the {plugin} plugin"
         case SetOvercommit():
             factor = float(edit.value)
-            _set_arguments(_find(document, "overcommit")[1], {"overcommit-factor": factor})
+            _set_arguments(find_plugin(document, "overcommit")[1], {"overcommit-factor": factor})
             return f"raise overcommit-factor to {factor:g}"
-        case JoinTiers(plugin=plugin, value=other):
-            entry = _take(document, plugin)
-            _find(document, other)[0].append(entry)
-            return f"move the {plugin} plugin into the tier of {other}"
         case DropPlugin(plugin=plugin):
-            _take(document, plugin)
+            take_plugin(document, plugin)
             return f"remove the {plugin} plugin from the scheduler conf"
         case _:
             assert isinstance(edit, Pack)
@@ -142,31 +145,16 @@ def _without_enqueue(draft: Draft) -> list[str]:
     return notes
 
 
-def _find(document: Document, plugin: str) -> tuple[list[Document], Document]:
-    """The plugin's tier and its entry."""
-    for tier in document.get("tiers") or ():
-        for entry in (tier or {}).get("plugins") or ():
-            if entry and entry.get("name") == plugin:
-                return tier["plugins"], entry
-    raise RefusedError
-
-
-def _take(document: Document, plugin: str) -> Document:
-    tier, entry = _find(document, plugin)
-    tier.remove(entry)
-    return entry
-
-
 def _set_arguments(entry: Document, arguments: Document) -> None:
     entry["arguments"] = {**(entry.get("arguments") or {}), **arguments}
 
 
 def _pack(document: Document, resource: str) -> None:
     try:
-        entry = _find(document, "binpack")[1]
-    except RefusedError:
+        entry = find_plugin(document, "binpack")[1]
+    except LookupError:
         entry = {"name": "binpack"}
-        _find(document, "predicates")[0].append(entry)
+        find_plugin(document, "predicates")[0].append(entry)
     arguments: Document = {"binpack.weight": _PACKING_WEIGHT}
     if resource not in ("cpu", "memory"):
         written = Arguments(entry.get("arguments") or {}).text("binpack.resources")

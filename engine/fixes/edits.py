@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from engine.webhook import Limit
 
-_NOT_IDENTITY = ("value", "start", "too_little", "step")
+_NOT_IDENTITY = ("value", "start", "too_little", "step", "ample")
 
 
 class Edit(Struct, frozen=True, kw_only=True):
@@ -32,6 +32,7 @@ class Amount(Edit, frozen=True, kw_only=True):
     value: Fraction
     too_little: Fraction
     step: Fraction = Fraction(1)  # the finest difference that is worth telling apart
+    ample: Fraction = Fraction(0)  # enough for the jobs ahead too, which take new room first
 
 
 class SetLimit(Amount, frozen=True, kw_only=True):
@@ -52,7 +53,7 @@ class SetWeight(Amount, frozen=True, kw_only=True):
 
 
 class SetQueuePriority(Edit, frozen=True, kw_only=True):
-    COST = 5
+    COST = 3
     queue: str
     value: int
 
@@ -137,14 +138,6 @@ class SetFlag(Edit, frozen=True, kw_only=True):
     @property
     def cost(self) -> float:
         return 8 if self.plugin == "pdb" or self.flag == "enableHierarchy" else 4
-
-
-class JoinTiers(Edit, frozen=True, kw_only=True):
-    """Moves `plugin` into the tier of the plugin `value`."""
-
-    COST = 3.5
-    plugin: str
-    value: str
 
 
 class DropPlugin(Edit, frozen=True, kw_only=True):

@@ -88,6 +88,8 @@ def _edit(draft: Draft, edit: SetMinimum | SetPriorityClass | MoveJob) -> None:
             owner_spec: Patch = {"minAvailable": count}
             draft.phrases.append(f"lower the minimum of {name} from {group.min_member} to {count}")
             draft.note([f"Do this only if the job can work with {count} of its pods."])
+            if len(group.min_task_member) > 1 and count < sum(group.min_task_member.values()):
+                draft.note(["Volcano then no longer waits for the minimum of each role."])
         case SetPriorityClass():
             fields = {"priority_class": edit.value}
             spec = owner_spec = {"priorityClassName": edit.value}

@@ -3,13 +3,17 @@
 from engine.decide import decide
 from engine.fixes.situation import Situation
 from engine.policy import Policy
+from engine.results import Decisions
 from engine.snapshot import Snapshot
 
 # With the cycle that all jobs share, and the search's own work, a job costs at most 15 cycles.
-_FEWEST_CYCLES = 13
-_MOST_CYCLES = 200
+_FEWEST_CYCLES = 11
+_MOST_CYCLES = 100
 # Smaller clusters get as many cycles as it takes to go over this many objects.
-_OBJECTS_PER_JOB = 200_000
+_OBJECTS_PER_JOB = 100_000
+# Trying to make room for one job takes about as long as keeping the books of this many.
+_JOBS_PER_ATTEMPT = 20
+_OPENING_ATTEMPTS = 15  # what even the smallest cycle takes
 
 
 class OutOfBudgetError(Exception):
@@ -21,12 +25,20 @@ def default_budget(snapshot: Snapshot) -> int:
     return max(_FEWEST_CYCLES, min(_MOST_CYCLES, _OBJECTS_PER_JOB // objects))
 
 
+def _work(decisions: Decisions) -> float:
+    """Roughly what the cycle took: most of all, the search for each admitted job's nodes."""
+    jobs = decisions.jobs.values()
+    tried = sum(job.verdict in ("waits", "preempts") for job in jobs)
+    return len(jobs) + _JOBS_PER_ATTEMPT * (_OPENING_ATTEMPTS + tried)
+
+
 class Prover:
     def __init__(self, baseline: Situation, budget: int) -> None:
         self.baseline = baseline
-        self.left = budget
+        self.left: float = budget
         self.kept_back = 0  # for the searches that come after the current one
         self.ran_out = False
+        self._usual_work = _work(baseline.decisions)
 
     def spend(self, cycles: int) -> None:
         if self.left - cycles < self.kept_back:
@@ -38,4 +50,6 @@ class Prover:
         self.spend(1)
         key, now = self.baseline.job.key, self.baseline.now
         decisions = decide(snapshot, policy, now, explain=(key,), live=False)
+        # A change that admits many jobs makes the cycle longer, and is charged for that.
+        self.left -= max(0, _work(decisions) / self._usual_work - 1)
         return Situation(snapshot, policy, now, decisions, key)

@@ -182,9 +182,7 @@ def _settle(name: str, tree: Tree, before: Tree, asked: list[_Setting]) -> None:
         wanted = structs.replace(_covering(above, tree), capability=capability)
         if wanted != above:
             tree[above.name] = _consistent(wanted, set(wanted.deserved))
-        for resource, amount in tree[above.name].capability.items():
-            if amount != before[above.name].capability[resource]:
-                ceilings[resource] = amount
+        ceilings |= tree[above.name].capability.items() - before[above.name].capability.items()
 
 
 def _consistent(queue: Queue, lifted: set[str]) -> Queue:

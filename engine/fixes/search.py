@@ -22,6 +22,8 @@ from engine.fixes.situation import Situation
 Moves = Callable[[Situation], Iterable[Move]]
 
 _MOST_MOVES = 10
+# Cheap plans come first, so past this many cycles one fix in hand is enough.
+_CYCLES_FOR_ALTERNATIVES = 24
 # A plan whose job is not even admitted is about this much further from its goal.
 _STILL_HELD = 2
 
@@ -41,9 +43,12 @@ class Search:
         self.proofs: list[Proof] = []
 
     def run(self, most: int) -> list[Proof]:
+        budget = self._prover.left
         self._expand((), self._start, depth=0)
         with suppress(OutOfBudgetError):
             while self._frontier and len(self.proofs) < most:
+                if self.proofs and budget - self._prover.left >= _CYCLES_FOR_ALTERNATIVES:
+                    break
                 _, _, plan, depth, obstacles = heapq.heappop(self._frontier)
                 if self._covered(plan) or (tried := self._try(plan)) is None:
                     continue
@@ -57,7 +62,7 @@ class Search:
         distance = _STILL_HELD * (situation.job.verdict == "held")
         for move in self._moves(situation):
             longer = extended(plan, (_beyond(plan, edit) for edit in move))
-            rank = plan_cost(longer) + distance
+            rank = plan_cost(longer) + distance + depth / 2
             entry = (rank, next(self._arrival), longer, depth + 1, situation.job.reasons)
             heapq.heappush(self._frontier, entry)
 
@@ -113,14 +118,14 @@ def _targets(plan: Plan) -> set[tuple[str, ...]]:
 
 
 def _beyond(plan: Plan, edit: Edit) -> Edit:
-    """A number that the plan has moved before, to no avail, moves at least twice as far.
+    """A number that the plan has raised before, to no avail, now makes room for the jobs ahead.
 
-    Jobs further ahead take the new room first, and one cycle for each of them would be too slow.
+    One cycle for each of them would be too slow, and a plan that works is tightened anyway.
     """
     earlier = next((other for other in plan if other.target == edit.target), None)
     if not (isinstance(earlier, Amount) and isinstance(edit, Amount)):
         return edit
     value: Fraction = edit.value
     if earlier.value > earlier.start and value > earlier.start:
-        value = max(value, 2 * earlier.value - earlier.start)
+        value = max(value, edit.ample, 2 * earlier.value - earlier.start)
     return structs.replace(edit, start=earlier.start, too_little=earlier.value, value=value)

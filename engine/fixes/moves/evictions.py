@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from engine.findings.tiers import VICTIM_CHECKS, VICTIM_FLAGS, victim_tiers
-from engine.fixes.edits import DropPlugin, JoinTiers, MakeReclaimable, Move, SetAction, SetFlag
+from engine.findings.tiers import VICTIM_FLAGS, victim_tiers
+from engine.fixes.edits import DropPlugin, MakeReclaimable, Move, SetAction, SetFlag
 from engine.fixes.moves.limits import lower_limit, raise_limit, share_moves
 from engine.fixes.situation import Situation
 from engine.reasons import (
@@ -16,9 +16,11 @@ from engine.reasons import (
     Shortfall,
 )
 from engine.requests import pod_request
+from engine.webhook import Limit
 
 # Critical pods and jobs of higher priority stay protected, whatever that costs the waiting job.
 _MAY_BE_SWITCHED_OFF = ("gang", "drf", "pdb")
+_PROTECTING: tuple[Limit, ...] = ("deserved", "guarantee")
 _CHOOSERS = {"preempt": ("priority",), "reclaim": ("proportion", "capacity")}
 
 
@@ -64,8 +66,6 @@ def _past_plugins(situation: Situation, action: str, reason: NoEviction) -> Iter
     if not any(name in tier for tier in tiers for name in _CHOOSERS[action]):
         for name in filter(situation.conf.plugin, _CHOOSERS[action]):
             yield [SetFlag(plugin=name, flag=flag, value=True)]
-    if len(tiers) > 1 and any(VICTIM_CHECKS[action][name] for name in tiers[1]):
-        yield [JoinTiers(plugin=name, value=tiers[1][0]) for name in tiers[0]]
 
 
 def _past_shares(situation: Situation, reason: NoEviction) -> Iterator[Move]:
@@ -79,25 +79,19 @@ def _past_shares(situation: Situation, reason: NoEviction) -> Iterator[Move]:
         asked = sum(float(pod_request(p.shape).get(resource, 0)) for p in situation.missing_pods)
         needed = accounts[own].allocated.get(resource, 0) + asked
         if not situation.conf.plugin("capacity"):
-            if "within-share" in reason.causes:
-                yield from share_moves(situation, resource, max(needed, _next(situation, resource)))
+            if {"within-share", "queue-at-share"} & set(reason.causes):
+                share = accounts[own].deserved.get(resource, 0)
+                yield from share_moves(
+                    situation, resource, needed if share < needed else share + asked
+                )
             continue
         if "queue-at-share" in reason.causes:
+            # If that much is deserved already, other jobs of the queue use it up in this cycle.
             deserved = float(situation.queues[own].deserved.get(resource, 0))
-            yield raise_limit(
-                situation,
-                own,
-                "deserved",
-                resource,
-                max(needed, deserved + asked * (deserved >= needed)),
-            )
+            wanted = needed if deserved < needed else deserved + asked
+            yield raise_limit(situation, own, "deserved", resource, wanted)
         if "within-share" in reason.causes:
             yield from _take_from_others(situation, resource, asked)
-
-
-def _next(situation: Situation, resource: str) -> float:
-    """A share one unit above the present one, which leaves the other queues less."""
-    return situation.decisions.queues[situation.job.queue].deserved.get(resource, 0) + 1
 
 
 def _take_from_others(situation: Situation, resource: str, asked: float) -> Iterator[Move]:
@@ -110,11 +104,13 @@ def _take_from_others(situation: Situation, resource: str, asked: float) -> Iter
     ]
     holders.sort(key=lambda q: q.deserved.get(resource, 0) - q.allocated[resource])
     for account in holders[:2]:
-        kept = max(0.0, account.allocated[resource] - asked)
         queue = situation.queues[account.name]
+        kept = max(0.0, account.allocated[resource] - asked)
+        if queue.deserved.get(resource, 0) <= kept and queue.guarantee.get(resource, 0) <= kept:
+            kept = 0  # Its pods are larger than what is asked, and go only as a whole.
         yield [
             edit
-            for field in ("deserved", "guarantee")
-            if (excess := float(getattr(queue, field).get(resource, 0)) - kept) > 0
+            for field, amounts in zip(_PROTECTING, (queue.deserved, queue.guarantee), strict=True)
+            if (excess := float(amounts.get(resource, 0)) - kept) > 0
             for edit in lower_limit(situation, queue.name, field, resource, excess)
         ]

@@ -4,11 +4,13 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 
+from engine.effects import STARTING
 from engine.findings.reservations import IdleReservation
 from engine.fixes.edits import Move, Release, SetMinimum, SetPriorityClass, SetQueuePriority
 from engine.fixes.job_edits import volcano_job
 from engine.fixes.situation import Situation
 from engine.reasons import (
+    ClusterOvercommit,
     GangIncomplete,
     Holder,
     NeverFits,
@@ -95,21 +97,27 @@ def _fewer_pods(situation: Situation) -> Move:
 
 
 def _rivals(situation: Situation) -> list[tuple[str, int]]:
-    """The queue and priority of each job that gets room in this cycle."""
+    """The queue and priority of each job that gets in this cycle what this one waits for."""
+    jobs = situation.decisions.jobs
+    if situation.job.verdict == "held":
+        pending = (jobs[g.key] for g in situation.snapshot.groups if g.phase in ("", "Pending"))
+        return [(job.queue, job.priority) for job in pending if job.admitted]
     return [
         (job.queue, job.priority)
-        for job in situation.decisions.jobs.values()
-        if job.verdict in ("starts", "preempts") or job.placed or job.pipelined
+        for job in jobs.values()
+        if job.verdict in STARTING or job.placed or job.pipelined
     ]
 
 
 def _higher_class(situation: Situation) -> Move:
     job = situation.job
     above = [priority for queue, priority in _rivals(situation) if queue == job.queue]
+    if job.verdict == "held" and not situation.reasons(Shortfall):
+        return []
     floor = max(above, default=None)
     if any("priority" in reason.causes for reason in situation.reasons(PreemptDidNotHelp)):
         floor = job.priority
-    if floor is None or not situation.conf.plugin("priority"):
+    if floor is None or floor < job.priority or not situation.conf.plugin("priority"):
         return []
     higher = [
         (cls.value, cls.name)
@@ -122,7 +130,7 @@ def _higher_class(situation: Situation) -> Move:
 def _first_in_line(situation: Situation) -> Move:
     """Lets its queue choose before those that take the free room in this cycle."""
     own = situation.job.queue
-    if not situation.reasons(NoNodeFits) or own not in situation.queues:
+    if not (situation.reasons(NoNodeFits) or situation.reasons(ClusterOvercommit)):
         return []
     ahead = [situation.queues[queue].priority for queue, _ in _rivals(situation) if queue != own]
     if not ahead or max(ahead) < situation.queues[own].priority:

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Literal
 
-from engine.fixes.edits import Move, SetLimit, SetOvercommit, SetQuota, SetWeight
+from msgspec import structs
+
+from engine.fixes.edits import Amount, Edit, Move, SetLimit, SetOvercommit, SetQuota, SetWeight
 from engine.fixes.situation import Situation
 from engine.quantity import is_bytes
 from engine.reasons import (
@@ -24,16 +26,43 @@ _FACTOR_STEP = Fraction(1, 100)
 
 def limit_moves(situation: Situation) -> Iterator[Move]:
     """Each move lifts all limits at once: the first ways for each, then the second ways."""
-    ways = [list(filter(None, _ways(situation, r))) for r in situation.reasons(Shortfall)]
-    ways = list(filter(None, ways))
+    ways = list(filter(None, (_options(situation, r) for r in situation.reasons(Shortfall))))
     for choice in range(max(map(len, ways), default=0)):
         edits = [edit for options in ways for edit in options[min(choice, len(options) - 1)]]
         # Two reasons may ask for the same edit. The later one in a move counts.
         yield sorted(edits, key=_reach)
 
 
-def _reach(edit: object) -> Fraction:
-    assert isinstance(edit, SetLimit | SetOvercommit | SetQuota | SetWeight)
+def _options(situation: Situation, reason: Shortfall) -> list[Move]:
+    needed = reason.limit + reason.requested - reason.available
+    crowded = _ways(situation, reason, needed + _asked_ahead(situation, reason))
+    ample = {e.target: e.value for move in crowded for e in move if isinstance(e, Amount)}
+    return [
+        [structs.replace(edit, ample=ample.get(edit.target, Fraction(0))) for edit in move]
+        for move in _ways(situation, reason, needed)
+        if move
+    ]
+
+
+def _asked_ahead(situation: Situation, reason: Shortfall) -> float:
+    """At most how much the jobs that come before this one would take of new room."""
+    own = situation.job
+    keys = {
+        job.key
+        for job in situation.decisions.jobs.values()
+        if job.verdict == own.verdict
+        and (
+            (job.position or 0) < (own.position or 0)
+            if job.queue == own.queue
+            else isinstance(reason, ClusterOvercommit)
+        )
+    }
+    minimums = (g.min_resources for g in situation.snapshot.groups if keys and g.key in keys)
+    return sum(float(minimum.get(reason.resource, 0)) for minimum in minimums if minimum)
+
+
+def _reach(edit: Edit) -> Fraction:
+    assert isinstance(edit, Amount)
     return abs(edit.value - edit.start)
 
 
@@ -87,14 +116,13 @@ def lower_limit(situation: Situation, queue: str, field: Limit, resource: str, b
         resource=resource,
         start=start,
         value=value,
-        too_little=value + step,
+        too_little=start,
         step=step,
     )
     return [edit]
 
 
-def _ways(situation: Situation, reason: Shortfall) -> Iterator[Move]:
-    needed = reason.limit + reason.requested - reason.available
+def _ways(situation: Situation, reason: Shortfall, needed: float) -> Iterator[Move]:
     match reason:
         case QueueCapability():
             yield from _ceiling(situation, reason.queue, reason, needed)

@@ -1,4 +1,4 @@
-"""Writing an edited scheduler conf so that the rest of its text stays as the admin wrote it."""
+"""Editing a scheduler conf so that the rest of its text stays as the admin wrote it."""
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
@@ -8,10 +8,30 @@ import yaml
 
 from engine.conf import load_conf_document
 
+Document = dict[str, Any]
 Splice = tuple[int, int, str]  # the span to replace, and its new text
 
 
-def rewrite(text: str, document: dict[str, Any]) -> str:
+def find_plugin(document: Document, name: str) -> tuple[list[Document], Document]:
+    """The plugin's tier and its entry. Raises LookupError if the conf lacks it."""
+    for tier in document.get("tiers") or ():
+        for entry in (tier or {}).get("plugins") or ():
+            if entry and entry.get("name") == name:
+                return tier["plugins"], entry
+    raise LookupError(name)
+
+
+def take_plugin(document: Document, name: str) -> Document:
+    tier, entry = find_plugin(document, name)
+    tier.remove(entry)
+    return entry
+
+
+def move_plugin(document: Document, name: str, *, beside: str) -> None:
+    find_plugin(document, beside)[0].append(take_plugin(document, name))
+
+
+def rewrite(text: str, document: Document) -> str:
     """A text that reads as `document`, with the comments and layout of `text`."""
     edited = text if text.endswith("\n") else f"{text}\n"
     root = yaml.compose(edited, yaml.SafeLoader)
