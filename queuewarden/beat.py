@@ -18,7 +18,8 @@ class Scheduler(beat.Scheduler):
 
     broker_is_down = False
 
-    def apply_entry(self, entry: beat.ScheduleEntry, producer: Any = None) -> None:
+    def apply_entry(self, entry: Any, producer: Any = None) -> None:
+        connection: Any  # The stubs lack most of a channel's methods.
         with self.app.connection_for_write() as connection:
             try:
                 queue = connection.default_channel.queue_declare(self.app.conf.task_default_queue)

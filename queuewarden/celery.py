@@ -1,5 +1,6 @@
 """The Celery app of the worker and of beat."""
 
+import gc
 import os
 
 from celery import Celery, signals
@@ -17,6 +18,13 @@ app.set_default()
 @signals.setup_logging.connect
 def keep_django_logging(**_: object) -> None:
     """Celery leaves logging alone once this signal has a receiver."""
+
+
+@signals.worker_init.connect
+@signals.beat_init.connect
+def freeze_loaded_code(**_: object) -> None:
+    """As in wsgi.py."""
+    gc.freeze()
 
 
 @signals.heartbeat_sent.connect

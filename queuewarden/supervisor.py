@@ -15,14 +15,21 @@ logger = logging.getLogger(__name__)
 
 # A child that ends sooner than this would only end again.
 START_SECONDS = 10
-STOP_SECONDS = 4
+STOP_SECONDS = 5
+
+# Gunicorn and Celery look in the current folder first, where a user may have a package named
+# `api` or `engine`. So ours are imported before they start.
+LAUNCH = (
+    "import django, runpy, sys; django.setup(); "
+    "runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)"
+)
+PYTHON = [sys.executable, "-P", "-W", "ignore:You're running the worker", "-c", LAUNCH]
 
 
 class Child:
     def __init__(self, name: str, arguments: list[str], sockets: tuple[int, ...] = ()) -> None:
         self.name = name
-        # -P: a folder named `api` or `engine` where the user stands must not hide ours.
-        self.command = [sys.executable, "-P", *arguments]
+        self.command = [*PYTHON, *arguments]
         self.sockets = sockets
         self.start()
 
@@ -48,8 +55,8 @@ def supervise(listener: socket.socket, on_start: Callable[[], None]) -> None:
     received: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: received.append(number))
-    gunicorn = ["-m", "gunicorn", "--config", "python:queuewarden.gunicorn"]
-    celery = ["-W", "ignore:You're running the worker", "-m", "celery", "--app", "queuewarden"]
+    gunicorn = ["gunicorn", "--config", "python:queuewarden.gunicorn"]
+    celery = ["celery", "--app", "queuewarden"]
     children = [
         Child("web", [*gunicorn, "--bind", f"fd://{listener.fileno()}"], (listener.fileno(),)),
         Child("worker", [*celery, "worker"]),

@@ -53,7 +53,7 @@ else:
         "control_folder": str(HOME / "broker" / "control"),
         "polling_interval": 0.1,
     }
-    # No limit: on this transport, a worker that reaches one pauses for two seconds.
+    # No limit: on this transport, a worker that reaches one pauses.
     CELERY_WORKER_PREFETCH_MULTIPLIER = 0
 
 CELERY_BEAT_SCHEDULE = {

@@ -1,12 +1,20 @@
 """The task queue, with and without Redis."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 from kombu import Connection
 
 from queuewarden.beat import MAX_BACKLOG
 from queuewarden.broker import Transport
 from tests.support.process import wait_for
+
+
+def next_message(inbox):
+    for _ in range(300):
+        with suppress(inbox.Empty):
+            return inbox.get(timeout=0.2).payload
+    return None
 
 
 def test_reader_that_races_the_writer_gets_every_message_whole_and_in_order(tmp_path):
@@ -20,7 +28,7 @@ def test_reader_that_races_the_writer_gets_every_message_whole_and_in_order(tmp_
     ):
         outbox, inbox = (c.SimpleQueue("tasks", no_ack=True) for c in (writer, reader))
         sent = pool.submit(lambda: [outbox.put(number) for number in numbers])
-        assert [inbox.get(timeout=60).payload for _ in numbers] == numbers
+        assert [next_message(inbox) for _ in numbers] == numbers
         sent.result()
 
 

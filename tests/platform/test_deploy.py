@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 import requests
@@ -124,7 +125,7 @@ def test_base_only_lists_and_the_overlay_adds_only_what_apply_writes():
 def test_manifests_apply_as_the_manual_says_and_their_role_can_sync(kube, sqlite_stack):
     stack = sqlite_stack
     env = {
-        "PATH": f"{os.path.dirname(tool('kubectl'))}{os.pathsep}{os.environ['PATH']}",  # noqa: PTH120
+        "PATH": f"{Path(tool('kubectl')).parent}{os.pathsep}{os.environ['PATH']}",
         "KUBECONFIG": str(kube.write_kubeconfig(stack.kubeconfig)),
         "HOME": str(stack.folder),
     }
@@ -135,8 +136,7 @@ def test_manifests_apply_as_the_manual_says_and_their_role_can_sync(kube, sqlite
         shell(f"{step} --warnings-as-errors", env, ROOT)
     kube.kubectl("delete", "clusterrolebinding", "queuewarden-apply")
 
-    documents = list(yaml.safe_load_all(SAMPLE.read_bytes()))
-    kube_objects.load(kube, [i for d in documents if d for i in d.get("items", [d])])
+    kube_objects.load_sample(kube)
     kube.write_kubeconfig(stack.kubeconfig, kube.token("queuewarden", "queuewarden"))
     stack.start()
     stack.run("cluster", "add", "lab")

@@ -7,6 +7,7 @@ import pytest
 
 from tests.platform.serving import press_ctrl_c, serve
 from tests.support.process import wait_for
+from tests.support.tools import tool
 
 OVERRIDE = "queues:\n  default: {weight: 7}\n"
 
@@ -32,11 +33,13 @@ def test_demo_keeps_its_login_and_a_users_edits_across_runs(new_stack):
 
 
 def test_serve_starts_empty_and_replaces_a_killed_worker(new_stack):
+    # The user stands in a project of their own.
+    (new_stack.folder / "api.py").write_text("raise SystemExit('Not ours')")
     server, _ = serve(new_stack, "serve")
     assert new_stack.wait_for("clusters/")["results"] == []
     alive = new_stack.home / "worker-alive"
     wait_for(alive.exists, "the worker")
-    find = ["pgrep", "-P", str(server.popen.pid), "-f", "queuewarden worker"]
+    find = [tool("pgrep"), "-P", str(server.popen.pid), "-f", "queuewarden worker"]
     os.kill(int(subprocess.check_output(find)), signal.SIGKILL)
     wait_for(lambda: "starting it again" in server.output(), "the restart")
     alive.unlink()

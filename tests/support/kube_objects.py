@@ -4,7 +4,10 @@ import copy
 from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 
+import yaml
+
 from tests.support import crds
+from tests.support.tools import ROOT
 
 # Owners come before what they own, which must name the UID that the server gave them.
 OWNERS_FIRST = ("Namespace", "Deployment", "ReplicaSet", "RayJob", "RayCluster", "Job", "PodGroup")
@@ -29,6 +32,10 @@ def load(kube, items):
     with ThreadPoolExecutor(4) as pool:
         for _, batch in groupby(sorted(items, key=_rank), key=_rank):
             uids.update(list(pool.map(lambda item: _create(kube, item, uids), batch)))
+
+
+def load_sample(kube):
+    load(kube, yaml.safe_load((ROOT / "queuewarden/sample/cluster.yaml").read_bytes())["items"])
 
 
 def clear(kube):
