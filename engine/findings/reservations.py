@@ -49,10 +49,10 @@ def idle_reservations(
         and is_idle(group, snapshot, now.timestamp())
         and (cause := _cause(job, owners.state(group), group.uid in snapshot.idle_before))
     ]
+    if not idle:
+        return []
     names = {reservation.group.name for reservation in idle}
-    placed = names and {
-        (pod.namespace, pod.group) for pod in snapshot.pods if pod.group in names and pod.holds_room
-    }
+    placed = {(p.namespace, p.group) for p in snapshot.pods if p.group in names and p.holds_room}
     unplaced = [r for r in idle if (r.group.namespace, r.group.name) not in placed]
     return sorted(unplaced, key=lambda reservation: reservation.group.key)
 

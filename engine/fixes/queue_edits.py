@@ -223,9 +223,9 @@ def _differences(old: Queue, new: Queue) -> Iterator[_Setting]:
         for resource, amount in sorted(getattr(new, field).items()):
             if getattr(old, field).get(resource) != amount:
                 yield _Setting(new.name, field, resource, amount)
-    for field in ("weight", "priority", "reclaimable"):
-        if getattr(old, field) != getattr(new, field):
-            yield _Setting(new.name, field, "", getattr(new, field))
+    for scalar in ("weight", "priority", "reclaimable"):
+        if getattr(old, scalar) != getattr(new, scalar):
+            yield _Setting(new.name, scalar, "", getattr(new, scalar))
 
 
 def _write_order(cluster: Tree, wanted: Tree) -> list[str] | None:

@@ -62,7 +62,8 @@ def _indirectly_in_the_way(situation: Situation) -> set[str]:
     """Holders of what is not counted in amounts, and the rivals that shrink a queue's share."""
     if named := {
         holder.job
-        for reason in (*situation.reasons(SharingConsent), *situation.reasons(NoNodeFits))
+        for reason in situation.job.reasons
+        if isinstance(reason, SharingConsent | NoNodeFits)
         for holder in reason.holders
     }:
         return named

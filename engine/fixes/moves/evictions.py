@@ -64,8 +64,8 @@ def _past_plugins(situation: Situation, action: str, reason: NoEviction) -> Iter
         yield [SetFlag(plugin=name, flag=flag, value=False) for name in shields]
     tiers = victim_tiers(situation.conf, action)
     if not any(name in tier for tier in tiers for name in _CHOOSERS[action]):
-        for name in filter(situation.conf.plugin, _CHOOSERS[action]):
-            yield [SetFlag(plugin=name, flag=flag, value=True)]
+        for chooser in filter(situation.conf.plugin, _CHOOSERS[action]):
+            yield [SetFlag(plugin=chooser, flag=flag, value=True)]
 
 
 def _past_shares(situation: Situation, reason: NoEviction) -> Iterator[Move]:
@@ -81,9 +81,8 @@ def _past_shares(situation: Situation, reason: NoEviction) -> Iterator[Move]:
         if not situation.conf.plugin("capacity"):
             if {"within-share", "queue-at-share"} & set(reason.causes):
                 share = accounts[own].deserved.get(resource, 0)
-                yield from share_moves(
-                    situation, resource, needed if share < needed else share + asked
-                )
+                wanted = needed if share < needed else share + asked
+                yield from share_moves(situation, resource, wanted)
             continue
         if "queue-at-share" in reason.causes:
             # If that much is deserved already, other jobs of the queue use it up in this cycle.

@@ -86,8 +86,10 @@ def _fewer_pods(situation: Situation) -> Move:
     minimum = situation.group.min_member
     counts = [r.available for r in situation.reasons(GangIncomplete)]
     counts += [r.available for r in situation.reasons(TooFewPods) if not r.role]
-    for reason in (*situation.reasons(Shortfall), *situation.reasons(NeverFits)):
-        if reason.requested and reason.available and getattr(reason, "scope", "") != "pod":
+    for reason in situation.job.reasons:
+        if not isinstance(reason, Shortfall | NeverFits) or getattr(reason, "scope", "") == "pod":
+            continue
+        if reason.requested and reason.available:
             counts.append(math.floor(minimum * reason.available / reason.requested))
     count = min(counts, default=0)
     if not 0 < count < minimum:
@@ -130,7 +132,7 @@ def _higher_class(situation: Situation) -> Move:
 def _first_in_line(situation: Situation) -> Move:
     """Lets its queue choose before those that take the free room in this cycle."""
     own = situation.job.queue
-    if not (situation.reasons(NoNodeFits) or situation.reasons(ClusterOvercommit)):
+    if not any(isinstance(r, NoNodeFits | ClusterOvercommit) for r in situation.job.reasons):
         return []
     ahead = [situation.queues[queue].priority for queue, _ in _rivals(situation) if queue != own]
     if not ahead or max(ahead) < situation.queues[own].priority:

@@ -1,0 +1,241 @@
+import shlex
+from pathlib import Path
+
+import pytest
+import yaml
+
+import queuewarden
+from engine.fixes import Adviser
+from engine.fixes.changes import DeleteObject, PatchObject, Target, command
+from tests.advice.objects import Cluster, assert_true
+from tests.advice.raw import HIERARCHY, base, gpus, item, job, node, queue, volcano_job
+from tests.builders import ALL_ACTIONS, GPU, NOW, conf
+
+CAPPED = queue("a", capability=gpus(4))
+FULL_QUEUE = [CAPPED, *job("old", 4, on="n0", queue="a"), *job("new", 2, queue="a")]
+DONE = volcano_job("done", 8, phase="Completed")
+WIDE = volcano_job("new", 4, size=3)
+MANIFEST = {**WIDE, "metadata": {"name": "new", "namespace": "ml"}}
+CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
+LIMITS = {"hard": gpus(1), "used": gpus(0)}
+CLASSES = [
+    item("scheduling.k8s.io/v1", "PriorityClass", name, namespace="", value=value)
+    for name, value in (("high", 10), ("top", 20), ("system-node-critical", 2000001000))
+]
+
+# The objects, the policy, how the first fix begins, and the kinds that it changes, in order.
+SCENARIOS = {
+    "an overridden field changes in the policy": (
+        [*base(), queue("a"), *FULL_QUEUE[1:]],
+        {"queues": {"a": {"capability": gpus(4)}}},
+        f"Raise the {GPU} capability of queue a from 4 to 6.",
+        ["policy"],
+    ),
+    "a cap and a capability are stacked": (
+        [*base(), *FULL_QUEUE],
+        {"queues": {"a": {"accelerator_caps": {"GPU": 5}}}},
+        f"Raise the GPU cap of queue a from 5 to 6 and raise the {GPU} capability of queue a",
+        ["policy", "Queue a"],
+    ),
+    "jobs ahead take the new room first": (
+        [*base(nodes=2), *FULL_QUEUE, *job("ahead", 1, queue="a"), *job("also", 3, queue="a")],
+        None,
+        f"Raise the {GPU} capability of queue a from 4 to 10.",
+        ["Queue a"],
+    ),
+    "a parent grows before its child": (
+        [
+            *base(HIERARCHY),
+            queue("org", capability=gpus(4)),
+            queue("a", parent="org", capability=gpus(4)),
+            *job("new", 6, queue="a"),
+        ],
+        None,
+        f"Raise the {GPU} capability of queue a from 4 to 6",
+        ["Queue org", "Queue a"],
+    ),
+    "a finished owner is deleted, not its PodGroup": (
+        [*base(), DONE, *job("stale", 8, pods=False, owner=DONE, phase="Inqueue"), *job("new", 2)],
+        None,
+        "Delete Job ml/done.",
+        ["Job done"],
+    ),
+    "a Volcano Job asks for fewer pods": (
+        [*base(), WIDE, *job("new", 4, size=3, pods=False, owner=WIDE)],
+        None,
+        "Lower the minimum of ml/new from 3 to 2.",
+        ["Job new", "PodGroup new"],
+    ),
+    "a manifest asks for fewer pods": (
+        [*base(), MANIFEST],
+        None,
+        "Lower the minimum of ml/new from 3 to 2.",
+        ["Job new"],
+    ),
+    "a cordoned node is put back": (
+        [*base(nodes=0), node("n0", unschedulable=True, taints=[CORDON]), *job("new", 8)],
+        None,
+        "Uncordon node n0.",
+        ["Node n0"],
+    ),
+    "a misspelt queue": (
+        [*base(), queue("research"), *job("new", 1, queue="reserch")],
+        None,
+        "Move ml/new to queue research.",
+        ["PodGroup new"],
+    ),
+    "a closed queue that is also too small": (
+        [*base(), queue("a", state="Closed", capability=gpus(1)), *job("new", 2, queue="a")],
+        None,
+        f"Open queue a and raise the {GPU} capability of queue a from 1 to 2.",
+        ["Queue a", "Queue a"],
+    ),
+    "a namespace quota": (
+        [
+            *base(conf(second=["resourcequota", "predicates"])),
+            item("v1", "ResourceQuota", "team", spec={"hard": gpus(1)}, status=LIMITS),
+            *job("new", 2),
+        ],
+        None,
+        f"Raise {GPU} in quota ml/team from 1 to 2.",
+        ["ResourceQuota team"],
+    ),
+    "the lowest class that preempts": (
+        [
+            *base(conf("allocate, preempt")),
+            *CLASSES,
+            *job("old", 8, on="n0"),
+            *job("new", 8, phase="Inqueue"),
+        ],
+        None,
+        "Give ml/new the priority class high.",
+        ["PodGroup new"],
+    ),
+    "a queue that cannot be reclaimed from": (
+        [
+            *base(conf(ALL_ACTIONS, first=["priority"], second=["predicates", "capacity"])),
+            queue("a", deserved=gpus(8)),
+            queue("b", reclaimable=False),
+            *job("old", 8, on="n0", queue="b"),
+            *job("new", 8, queue="a"),
+        ],
+        None,
+        "Make queue b reclaimable.",
+        ["Queue b"],
+    ),
+    "a trial conf changes in the policy": (
+        [*base(), *job("new", 1, phase="Inqueue")],
+        {"scheduler_conf": conf("enqueue, backfill")},
+        "Add the allocate action",
+        ["policy"],
+    ),
+}
+
+
+def only_stuck(cluster, name="new"):
+    (key,) = [key for key, job in cluster.decide().jobs.items() if job.name == name]
+    return key
+
+
+@pytest.mark.parametrize(("items", "policy", "start", "changed"), SCENARIOS.values(), ids=SCENARIOS)
+def test_first_fix(items, policy, start, changed):
+    cluster = Cluster(items, policy)
+    key = only_stuck(cluster)
+    advice = cluster.advice(key)
+    fix = advice["fixes"][0]
+    assert fix["message"].startswith(start)
+    assert [
+        f"{c['kind']} {c['name']}" if "kind" in c else "policy" for c in fix["changes"]
+    ] == changed
+    assert len(fix["commands"]) == len(changed) - changed.count("policy")
+    assert_true(cluster, key, advice)
+
+
+def test_roots_limit_is_never_raised():
+    items = [*base(HIERARCHY), *job("new", 6)]
+    items[1] = queue("root", parent="", capability=gpus(4))
+    advice = Cluster(items).advice("ml/new")
+    assert (advice["fixes"], advice["hardware"]) == ([], None)
+    assert advice["fix_notes"] == ["It would start now if no pod asked for more than 4 GPUs."]
+
+
+def test_a_guarantee_gives_way_where_it_alone_protects():
+    cluster = Cluster.recorded("named/reclaim-capacity-guarantee-protects-victim")
+    advice = cluster.advice("ml/train")
+    assert "guarantee of queue a from 6" in advice["fixes"][0]["message"]
+    assert_true(cluster, "ml/train", advice)
+
+
+def test_a_guest_gets_the_consent_that_it_lacks():
+    sample = Path(queuewarden.__file__).parent / "sample"
+    documents = yaml.load_all((sample / "cluster.yaml").read_text(), yaml.CSafeLoader)
+    items = [item for document in documents for item in document.get("items", [document])]
+    cluster = Cluster(items, yaml.safe_load((sample / "policy.yaml").read_text()))
+    advice = cluster.advice("search/embed")
+    assert advice["fixes"][0]["message"].startswith("Set enable_share_gpu for ")
+    assert_true(cluster, "search/embed", advice)
+
+
+def test_dropping_enqueue_names_the_caps_that_it_switches_off():
+    policy = {"queues": {"default": {"accelerator_caps": {"TPU": 4}}}}
+    cluster = Cluster.recorded("reports/enqueue-blocks-preempt", policy)
+    notes = cluster.advice("ml/hotfix")["fixes"][0]["notes"]
+    assert any("advice only: TPU in queue default" in note for note in notes)
+
+
+def test_a_redacted_secret_has_to_be_put_back():
+    extender = 'name: extender, arguments: {extender.urlPrefix: "http://u:hunter2@qw/extender/c"}'
+    text = conf("enqueue, backfill", second=["predicates", extender])
+    fix = Cluster([*base(text), *job("new", 1)]).advice("ml/new")["fixes"][0]
+    assert "hunter2" not in str(fix)
+    assert any("REDACTED" in note for note in fix["notes"])
+
+
+@pytest.mark.parametrize(
+    ("capability", "override", "note"),
+    [
+        pytest.param(4, 8, "The policy already lets this job start", id="held only in the cluster"),
+        pytest.param(8, 4, "Only the policy keeps this job waiting", id="held only by the policy"),
+    ],
+)
+def test_policy_and_cluster_are_told_apart(capability, override, note):
+    items = [*base(), queue("a", capability=gpus(capability)), *FULL_QUEUE[1:]]
+    advice = Cluster(items, {"queues": {"a": {"capability": gpus(override)}}}).advice("ml/new")
+    assert advice["fix_notes"][0].startswith(note)
+
+
+@pytest.mark.parametrize(
+    ("items", "nodes", "like", "words"),
+    [
+        pytest.param(job("new", 8, size=3), 2, "n0", "2 more nodes like n0", id="a wide gang"),
+        pytest.param(job("new", 12), 1, "", "at least 12 GPUs", id="a pod larger than any node"),
+        pytest.param(
+            [CAPPED, *job("new", 12, queue="a")], 1, "", "if you also raise", id="and a capability"
+        ),
+    ],
+)
+def test_hardware(items, nodes, like, words):
+    hardware = Cluster([*base(), *items]).advice("ml/new")["hardware"]
+    assert (hardware["nodes"], hardware["like"]) == (nodes, like)
+    assert words in hardware["message"]
+
+
+def test_a_budget_that_runs_out_is_reported():
+    cluster = Cluster.recorded("reports/enqueue-blocks-preempt")
+    advice = Adviser(cluster.snapshot, cluster.policy, NOW, budget=1).advise("ml/hotfix")
+    assert (advice.fixes, advice.budget_exhausted) == ((), True)
+
+
+def test_a_running_job_gets_no_advice():
+    advice = Cluster([*base(), *FULL_QUEUE]).advice("ml/old")
+    assert not any(advice.values())
+
+
+@pytest.mark.parametrize("name", ["a b", "it's", "$(reboot)", "a;b", "--all", "x\ny"])
+def test_names_stay_one_word_of_a_command(name):
+    target = Target("batch.volcano.sh/v1alpha1", "Job", name, name)
+    for change in (DeleteObject(target), PatchObject(target, {"spec": {"queue": name}})):
+        words = shlex.split(command(change))
+        assert words[words.index(name) - 1] == "job.batch.volcano.sh"
+        assert f"--namespace={name}" in words
+        assert ("--" in words[: words.index(name)]) == name.startswith("-")
