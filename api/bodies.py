@@ -68,7 +68,7 @@ def files_of(request: Request, most_bytes: int = MAX_BODY_BYTES) -> list[tuple[s
     check_length(request, most_bytes)
     if _is_multipart(request):
         uploads = (upload for _, some in request.FILES.lists() for upload in some)
-        files = [(upload.name, upload.read()) for upload in uploads]
+        files = [(str(upload.name), upload.read()) for upload in uploads]
     else:
         files = [(UNNAMED, request.stream.read())] if request.stream else []
     if not files:

@@ -14,8 +14,10 @@ from rest_framework.views import APIView
 from clusters.enforcement.models import Fallback
 from clusters.reading import consistent
 from clusters.writeback import service
+from clusters.writeback.fields import DESCRIPTOR
 from engine.results import Verdict
 from policies.models import Cluster
+from policies.observed import drift_by_queue
 
 # Each has the label `cluster` too. A name that ends in _total is a counter.
 FAMILIES: dict[str, tuple[str, tuple[str, ...]]] = {
@@ -65,13 +67,9 @@ def _samples(cluster: Cluster) -> Iterator[tuple[str, tuple[str, ...], float | N
     for kind, stock in state.inventory["kinds"].items():
         for use in ("used", "reserved", "free", "unusable"):
             yield "devices", (kind, use), stock[use]
-    drifted = {
-        (name, c.field) for name, changes in service.unapplied(cluster).items() for c in changes
-    }
-    drifted |= {
-        (f"{row.namespace}/{row.name}".lstrip("/"), row.field) for row in service.drifted(cluster)
-    }
-    yield "drifted_fields", (), len(drifted)
+    queues = drift_by_queue(cluster, [*cluster.queue_policies.values_list("name", flat=True)])
+    descriptors = service.drifted(cluster).filter(kind=DESCRIPTOR)
+    yield "drifted_fields", (), sum(map(len, queues.values())) + descriptors.count()
 
 
 class _Tables(Collector):

@@ -8,7 +8,9 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.utils import extend_schema_field
 from msgspec import Struct, UnsetType
+from rest_framework.fields import JSONField
 
 from api import shapes
 
@@ -65,6 +67,14 @@ def _object_schema(shape: type[Struct]) -> dict[str, Any]:
     }
 
 
+def json_field(shape: Any) -> JSONField:
+    @extend_schema_field(schema_of(shape))
+    class Shaped(JSONField):
+        pass
+
+    return Shaped()
+
+
 def add_shapes(result: dict[str, Any], **_: object) -> dict[str, Any]:
     result["components"]["schemas"] |= _components
     return result
@@ -91,10 +101,11 @@ class Schema(AutoSchema):
         return [type(self.view).__module__.rpartition(".")[2].replace("_", " ")]
 
     def get_response_serializers(self) -> Any:
-        """A list of stored reports names their `shape`, in place of a serializer."""
+        # A list of stored reports names their `shape`, in place of a serializer.
         if shape := getattr(self.view, "shape", None):
-            items = {"type": "array", "items": schema_of(shape)}
-            return {200: self._get_paginator().get_paginated_response_schema(items)}  # type: ignore[no-untyped-call]
+            return {200: schema_of(shape)}
+        if self.method == "POST":  # Routes that answer anything else say so themselves.
+            return {201: super().get_response_serializers()}
         return super().get_response_serializers()
 
 

@@ -83,9 +83,11 @@ class JobDetail(Job, kw_only=True):
 
 
 class QueueDrift(Struct):
+    """Values are as an admin would type them, or "none"."""
+
     field: str
-    cluster: str | None
-    policy: str | None
+    cluster: str
+    policy: str
 
 
 class Queue(results.QueueResult, frozen=True, kw_only=True):
@@ -108,7 +110,12 @@ class Accelerators(Struct):
     freshness: Freshness
 
 
+class DryRunLive(results.Live, frozen=True, kw_only=True):
+    evictions: list[results.Eviction]
+
+
 class DryRunJob(results.JobResult, kw_only=True):
+    live: DryRunLive | None
     evictions: list[results.Eviction]
 
 

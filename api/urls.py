@@ -1,4 +1,4 @@
-from django.urls import include, path, re_path, register_converter
+from django.urls import URLPattern, URLResolver, include, path, re_path, register_converter
 from django.urls.converters import IntConverter, StringConverter
 
 from api.metrics import Metrics
@@ -51,7 +51,7 @@ below_revision = [
     path("restore/", policy.RevisionRestore.as_view(), name="revision-restore"),
 ]
 
-version_1 = [
+version_1: list[URLPattern | URLResolver] = [
     path("clusters/", clusters.Clusters.as_view(), name="clusters"),
     path("clusters/<slug:cluster>/", include(below_cluster)),
     path("queue-policies/", policy_rows.QueuePolicies.as_view(), name="queue-policies"),

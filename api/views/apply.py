@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from django.db.models import QuerySet
 from django.http import HttpResponse
-from drf_spectacular.utils import extend_schema, extend_schema_field
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, status
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
@@ -13,7 +13,7 @@ from rest_framework.response import Response
 
 from api import editing, shapes
 from api.access import caller
-from api.openapi import schema_of
+from api.openapi import json_field, schema_of
 from api.views.base import ClusterList, ClusterView, freshness
 from api.views.questions import ACCEPTED, Question
 from clusters.writeback import service
@@ -78,7 +78,7 @@ class Manifests(ClusterView):
 
 
 class WriteSerializer(serializers.ModelSerializer[Write]):
-    changes = extend_schema_field(schema_of(list[Change]))(serializers.JSONField())
+    changes = json_field(list[Change])
 
     class Meta:
         model = Write

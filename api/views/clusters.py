@@ -97,7 +97,7 @@ class OneCluster(ClusterView):
         """Change its settings. Its mode changes under `apply/`."""
         given = ClusterSerializer(self.cluster, request.data, partial=True)
         given.is_valid(raise_exception=True)
-        if request.data.get("mode", self.cluster.mode) != self.cluster.mode:
+        if given.initial_data.get("mode", self.cluster.mode) != self.cluster.mode:
             raise serializers.ValidationError({"mode": "Switch the mode under apply/."})
         for name, value in given.validated_data.items():
             setattr(self.cluster, name, value)

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db import transaction
 from django.http import HttpResponse
-from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.generics import GenericAPIView, ListAPIView, RetrieveAPIView
 from rest_framework.parsers import MultiPartParser
@@ -15,7 +15,7 @@ from rest_framework.response import Response
 from api import editing, shapes
 from api.access import caller
 from api.bodies import as_mapping, file_of
-from api.openapi import schema_of
+from api.openapi import json_field, schema_of
 from api.views.base import FILES, ClusterView
 from api.views.policy_rows import ClusterField, filters_by_cluster
 from api.views.questions import ACCEPTED, Question
@@ -77,7 +77,7 @@ class RevisionSerializer(serializers.ModelSerializer[Revision]):
     """`cluster` is null for a change of the mappings for all clusters."""
 
     cluster = ClusterField(allow_null=True)
-    difference = extend_schema_field(schema_of(list[shapes.Difference]))(serializers.JSONField())
+    difference = json_field(list[shapes.Difference])
 
     class Meta:
         model = Revision

@@ -5,6 +5,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema, extend_schema_field
+from msgspec import structs
 from rest_framework import serializers, status
 from rest_framework.generics import GenericAPIView, ListAPIView
 from rest_framework.request import Request
@@ -35,7 +36,7 @@ class _Row(editing.Strict, serializers.ModelSerializer[Any]):
     def store(self, request: Request) -> Any:
         values = dict(self.validated_data)
         options = editing.options(request, values.pop("note", ""))
-        model = self.Meta.model
+        model: Any = self.Meta.model
         # PUT starts from the defaults, so that what it leaves out is reset.
         row = self.instance if self.partial else model(pk=getattr(self.instance, "pk", None))
         assert isinstance(row, AcceleratorMapping | SharingFlag)
@@ -60,7 +61,7 @@ class QueuePolicySerializer(_Row):
     deserved = _Amounts(required=False, allow_null=True)
     guarantee = _Amounts(required=False, allow_null=True)
     accelerator_caps = _Amounts(required=False, allow_null=True)
-    parent = serializers.CharField(required=False, allow_null=True)
+    parent = serializers.CharField(required=False, allow_null=True)  # type: ignore[assignment]
 
     class Meta:
         model = QueuePolicy
@@ -70,9 +71,7 @@ class QueuePolicySerializer(_Row):
     def to_representation(self, row: QueuePolicy) -> dict[str, Any]:
         document = policy_to_data(Policy(queues={row.name: row.override}))
         own = {"id": row.pk, "cluster": row.cluster.name, "name": row.name, "version": row.version}
-        unset = {"capability": {}, "deserved": {}, "guarantee": {}, "accelerator_caps": {}}
-        overrides = dict.fromkeys(QueueOverride.__struct_fields__) | unset
-        return own | overrides | document["queues"][row.name]
+        return {**own, **structs.asdict(QueueOverride()), **document["queues"][row.name]}
 
     def store(self, request: Request) -> QueuePolicy:
         values, old = dict(self.validated_data), self.instance

@@ -17,10 +17,10 @@ from api.views.base import ClusterList, ClusterView, freshness
 from clusters import models
 from clusters.questions import kept_fixes
 from clusters.reading import consistent
-from clusters.writeback.service import unapplied
 from engine import results
 from engine.accelerators import stock
 from policies.models import Cluster
+from policies.observed import drift_by_queue
 
 
 def job_named(cluster: Cluster, namespace: str, name: str) -> models.Job:
@@ -109,15 +109,15 @@ class Queues(ClusterList):
     shape = shapes.Queue
 
     def present(self, rows: list[models.QueueAccount]) -> list[dict[str, Any]]:
-        changes = unapplied(self.cluster, [queue.key for queue in rows])
+        drift = drift_by_queue(self.cluster, [queue.key for queue in rows])
         return [
             {
                 **queue.report,
                 "verdicts": queue.verdicts,
                 "accelerators": queue.devices,
                 "drift": [
-                    {"field": change.field, "cluster": change.before, "policy": change.after}
-                    for change in changes.get(queue.key, ())
+                    {"field": field.replace(" of ", "."), "cluster": held, "policy": wanted}
+                    for field, held, wanted in drift.get(queue.key, ())
                 ],
             }
             for queue in rows

@@ -1,5 +1,8 @@
 """The API's own description."""
 
+from functools import cache
+from typing import Any
+
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
@@ -14,11 +17,16 @@ from rest_framework.views import APIView
 from policies import roles
 
 
+@cache
+def _document() -> Any:
+    return SchemaGenerator().get_schema(public=True)  # type: ignore[no-untyped-call]
+
+
 class OpenApi(APIView):
     schema = None
 
     def get(self, request: Request) -> Response:
-        return Response(SchemaGenerator().get_schema(public=True))  # type: ignore[no-untyped-call]
+        return Response(_document())
 
 
 @require_safe

@@ -103,7 +103,7 @@ def with_flag(entries: Iterable[Mapping[str, Any]], flag: bool | None) -> list[M
     """A descriptor's `extendedIndicator` with the flag set or taken out, and all else kept."""
     result = list(entries)
     place = next((i for i, entry in enumerate(result) if entry.get("name") == ENTRY), len(result))
-    entry = dict(result[place]) if place < len(result) else {"name": ENTRY}
+    entry: dict[str, Any] = dict(result[place]) if place < len(result) else {"name": ENTRY}
     indicators = dict(entry.pop("indicators", None) or {})
     indicators.pop(SHARE_GPU, None)
     if flag is not None:

@@ -32,7 +32,7 @@ def order_writes(current: Queues, goals: Queues) -> tuple[list[Step], dict[str, 
         # One that would be refused even at the end is the cause, and may be all that holds others.
         end = {**current, **{step.queue.name: step.queue for step in steps if not step.interim}}
         causes = {name: _refusal(end, goals[name]) or why for name, why in stuck.items()}
-        hopeless = [name for name in stuck if _refusal(current | dict(goals), goals[name])]
+        hopeless = [name for name in stuck if _refusal({**current, **goals}, goals[name])]
         for name in hopeless or stuck:
             blocked[name] = causes[name]
             del goals[name]

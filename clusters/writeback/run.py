@@ -27,7 +27,7 @@ from policies.reading import current_policy, latest_revision
 logger = logging.getLogger(__name__)
 
 LEASE = "apply"
-# The scheduler keeps updating a busy queue's status, so some conflicts are to be expected.
+# The scheduler keeps updating a busy queue's status, so some in a row are to be expected.
 MAX_CONFLICTS = 5
 _CHANGED_MEANWHILE = (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND)
 _NO_VERDICT = (0, HTTPStatus.UNAUTHORIZED, HTTPStatus.TOO_MANY_REQUESTS)
@@ -95,7 +95,7 @@ class _Run:
                 break
             record = self._write(write, remote, ledger, revision)
             if record.result == Write.Result.WRITTEN:
-                self.written = True
+                self.written, self._conflicts = True, 0
                 continue
             if record.result == Write.Result.CONFLICT and self._conflicts < MAX_CONFLICTS:
                 self._conflicts += 1

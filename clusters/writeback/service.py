@@ -1,12 +1,12 @@
 """What pages and API do about apply. Nothing here calls a cluster, and callers check the role."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from copy import deepcopy
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from msgspec import structs
 
 from clusters.models import ClusterState, Task
@@ -43,22 +43,6 @@ def _plan(cluster: Cluster) -> tuple[Plan, Contents]:
     if (known := recall(cluster)) is None:
         return Plan(), Contents()
     return make_plan(*known, current_policy(cluster).policy, Ledger(cluster)), known[0]
-
-
-def unapplied(
-    cluster: Cluster, names: Collection[str] | None = None
-) -> dict[str, tuple[fields.Change, ...]]:
-    """By queue, the overridden fields in which the cluster differs from policy, in either mode."""
-    chosen = Q() if names is None else Q(name__in=names)
-    observed = {row.name: row for row in cluster.observed_queues.filter(chosen)}
-    changes = {}
-    for row in cluster.queue_policies.filter(chosen).prefetch_related("resources", "caps"):
-        wanted = fields.values_of(row.override) | {fields.EXISTS: "true"}
-        held = {}
-        if row.name in observed:
-            held = fields.values_of(observed[row.name].queue) | {fields.EXISTS: "true"}
-        changes[row.name] = fields.differences({f: held.get(f) for f in wanted}, wanted)
-    return changes
 
 
 def request_preview(cluster: Cluster, user: User) -> Task:

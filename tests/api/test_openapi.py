@@ -19,6 +19,7 @@ from schemathesis.specs.openapi import checks
 from clusters.models import Task
 from policies import edits
 from policies.accounts import throttle
+from policies.models import Revision
 from tests.api.test_questions import POD, RAISED
 from tests.api.test_results import LISTS
 from tests.clusters.scenario import GPU
@@ -99,13 +100,13 @@ def test_generated_requests_get_no_500_and_no_answer_outside_the_schema(
     flag = {"enable_share_gpu": True}
     edits.patch_policy(prod, RAISED | {"sharing_flags": [flag]}, author="a test")
     known = {"cluster": "prod", "namespace": "vision", "name": "train"}
-    known["number"] = api.rows("revisions/")[0]["number"]
+    known["number"] = Revision.objects.first().number
     statuses = set()
 
     for result in schema.get_all_operations():
         operation = result.ok()
         if match := re.fullmatch(r"/api/v1/([\w-]+/){id}/", operation.path):
-            known["id"] = api.rows(match[1])[0]["id"]
+            known["id"] = resolve(f"/api/v1/{match[1]}").func.cls.queryset.first().pk
         cases = strategies.one_of(
             operation.as_strategy(generation_mode=mode) for mode in GenerationMode
         )

@@ -13,7 +13,6 @@ class Migration(migrations.Migration):
         ("knox", "0009_extend_authtoken_field"),
         ("auth", "0012_alter_user_first_name_max_length"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
-        migrations.swappable_dependency(settings.KNOX_TOKEN_MODEL),
     ]
 
     operations = [
@@ -46,7 +45,7 @@ class Migration(migrations.Migration):
                     models.OneToOneField(
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="terms",
-                        to=settings.KNOX_TOKEN_MODEL,
+                        to="knox.AuthToken",
                     ),
                 ),
                 (
