@@ -419,7 +419,7 @@ class Migration(migrations.Migration):
                         max_length=253,
                         validators=[
                             django.core.validators.RegexValidator(
-                                "\\A[a-z0-9]([-.a-z0-9]*[a-z0-9])?\\Z",
+                                "\\A[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?\\Z",
                                 "A name in Kubernetes has lower-case letters, digits, - and . only.",
                             )
                         ],
@@ -432,7 +432,7 @@ class Migration(migrations.Migration):
                         max_length=63,
                         validators=[
                             django.core.validators.RegexValidator(
-                                "\\A[a-z0-9]([-.a-z0-9]*[a-z0-9])?\\Z",
+                                "\\A[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?\\Z",
                                 "A name in Kubernetes has lower-case letters, digits, - and . only.",
                             )
                         ],
@@ -446,7 +446,7 @@ class Migration(migrations.Migration):
                         max_length=253,
                         validators=[
                             django.core.validators.RegexValidator(
-                                "\\A[a-z0-9]([-.a-z0-9]*[a-z0-9])?\\Z",
+                                "\\A[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?\\Z",
                                 "A name in Kubernetes has lower-case letters, digits, - and . only.",
                             )
                         ],
@@ -516,7 +516,7 @@ class Migration(migrations.Migration):
                         max_length=253,
                         validators=[
                             django.core.validators.RegexValidator(
-                                "\\A[a-z0-9]([-.a-z0-9]*[a-z0-9])?\\Z",
+                                "\\A[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?\\Z",
                                 "A name in Kubernetes has lower-case letters, digits, - and . only.",
                             )
                         ],

@@ -1,14 +1,12 @@
-import re
-
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 
 from engine.policy import KATALYST_SHARED_NAMES
+from manifests.names import RESOURCE_NAME
 from policies.models.versioned import Versioned
 
 MAX_CONF_LENGTH = 100_000
-RESOURCE_NAME = re.compile(r"\A([-.a-z0-9]+/)?[A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?\Z")
 
 
 def default_shared_names() -> list[str]:

@@ -11,14 +11,15 @@ from engine.policy import QueueOverride
 from engine.quantity import QuantityError, format_quantity, parse_quantity
 from engine.snapshot import Queue
 from engine.webhook import LIMITS
-from policies.models.cluster import RESOURCE_NAME, Cluster
+from manifests.names import OBJECT_NAME, RESOURCE_NAME
+from policies.models.cluster import Cluster
 from policies.models.versioned import Versioned
 
 REMOVED = "remove"
 
 # A name that no object can have would be stored and then quietly match nothing.
 validate_name = RegexValidator(
-    r"\A[a-z0-9]([-.a-z0-9]*[a-z0-9])?\Z",
+    OBJECT_NAME.pattern,
     "A name in Kubernetes has lower-case letters, digits, - and . only.",
 )
 validate_resource = RegexValidator(
