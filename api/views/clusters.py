@@ -101,6 +101,7 @@ class OneCluster(ClusterView):
             raise serializers.ValidationError({"mode": "Switch the mode under apply/."})
         for name, value in given.validated_data.items():
             setattr(self.cluster, name, value)
+        registry.prepare_source(self.cluster, None)
         edits.save(self.cluster, version=editing.version_read(request), **editing.options(request))
         return _answer(cluster)
 

@@ -1,7 +1,9 @@
-"""Where apply joins a cluster's evaluations."""
+"""Where apply joins a cluster's evaluations, and guards its settings."""
 
 from datetime import datetime
 
+from django.core.exceptions import ValidationError
+from django.db.models.signals import pre_save
 from django.dispatch import receiver
 
 from clusters import signals
@@ -14,6 +16,14 @@ from engine.policy import Policy
 from engine.results import Finding
 from engine.snapshot import Snapshot
 from policies.models import Cluster
+
+
+@receiver(pre_save, sender=Cluster)
+def keep_target(instance: Cluster, **_: object) -> None:
+    """Another API server would get writes that no admin has seen."""
+    applying = Cluster.objects.filter(pk=instance.pk, mode=Cluster.Mode.APPLY)
+    if applying.exclude(source=instance.source, context=instance.context).exists():
+        raise ValidationError({"context": "Switch the cluster back to observe first."})
 
 
 @receiver(signals.stored)

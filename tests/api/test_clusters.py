@@ -69,6 +69,7 @@ def test_settings_change_but_mode_does_not(api, prod):
     assert (
         "apply/" in api("PATCH", "clusters/prod/", {"mode": "apply"}, status=400).json()["detail"]
     )
+    api("PATCH", "clusters/prod/", {"source": "context", "context": "no-such-context"}, status=400)
     digest = api.get("clusters/prod/apply/")["digest"]
     api("PUT", "clusters/prod/apply/", {"mode": "apply"}, status=400)
     refusal = api("PUT", "clusters/prod/apply/", {"mode": "apply", "digest": digest}, status=409)

@@ -4,6 +4,7 @@ import re
 
 import pytest
 import yaml
+from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from clusters import questions
@@ -82,6 +83,14 @@ def test_the_switch_shows_the_exact_writes_and_their_effect(site):
     with pytest.raises(service.Refused, match="have changed since they were shown"):
         service.switch_to_apply(site.cluster, plan.digest, site.admin)
     assert site.cluster.mode == "observe"
+
+
+def test_a_cluster_in_apply_mode_cannot_be_pointed_elsewhere(site):
+    site.start([queue()], limit(16))
+    cluster = site.cluster
+    cluster.context = "another"
+    with pytest.raises(ValidationError, match="back to observe first"):
+        edits.save(cluster, author=site.admin)
 
 
 @pytest.mark.parametrize(
