@@ -5,6 +5,7 @@ import time
 from typing import Any
 
 from clusters import leases, schedule, signals
+from clusters.failures import report_crash
 from clusters.models import ClusterState
 from clusters.results.store import store_result
 from clusters.snapshots import Inputs, Reading, load_inputs
@@ -12,8 +13,6 @@ from engine.evaluation import evaluate
 from policies.models import Cluster
 
 logger = logging.getLogger(__name__)
-
-UNEXPECTED = "The {work} failed on an error in Queuewarden ({error}). The worker's log has more."
 
 
 def evaluate_cluster(cluster_id: int, in_hand: Reading | None = None) -> None:
@@ -29,8 +28,7 @@ def evaluate_cluster(cluster_id: int, in_hand: Reading | None = None) -> None:
                 evaluate_inputs(inputs)
         except Exception as error:
             leases.postpone(cluster_id, schedule.EVALUATE)
-            cause = UNEXPECTED.format(work="evaluation", error=type(error).__name__)
-            state.update(evaluation_error=cause)
+            state.update(evaluation_error=report_crash(cluster_id, "evaluation", error))
             raise
     # What was saved or read meanwhile found the lease taken, and was not sent.
     schedule.send_evaluations([cluster_id])

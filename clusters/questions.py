@@ -14,7 +14,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from clusters import answers, leases, schedule
-from clusters.evaluation import UNEXPECTED
+from clusters.failures import report_crash
 from clusters.models import ClusterState, Job, Task
 from clusters.results.rows import storable
 from clusters.snapshots import Inputs, load_inputs
@@ -119,7 +119,7 @@ def answer(task_id: UUID | str) -> None:
     except (InputError, answers.UnanswerableError) as error:
         finish(Task.Status.FAILED, error=storable(str(error)))
     except Exception as error:
-        finish(Task.Status.FAILED, error=UNEXPECTED.format(work="task", error=type(error).__name__))
+        finish(Task.Status.FAILED, error=report_crash(task.cluster_id, "task", error))
         raise
     else:
         finish(

@@ -6,10 +6,8 @@ doubled does no harm, and nothing has to be remembered while the broker is down.
 
 import logging
 from collections.abc import Iterable
-from functools import partial
 
 from celery import current_app
-from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from kombu.exceptions import OperationalError
@@ -100,9 +98,3 @@ def send_evaluations(cluster_ids: Iterable[int]) -> None:
     for cluster_id in due.values_list("pk", flat=True):
         if not send(EVALUATE, cluster_id):
             return  # Each further try would keep the user waiting for another time-out.
-
-
-def request_evaluation(cluster_id: int) -> None:
-    """Evaluate the stored snapshot again, once the caller's transaction has committed."""
-    mark_for_evaluation([cluster_id])
-    transaction.on_commit(partial(send_evaluations, [cluster_id]))

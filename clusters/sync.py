@@ -9,7 +9,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from clusters import leases, schedule
-from clusters.evaluation import UNEXPECTED, evaluate_cluster
+from clusters.evaluation import evaluate_cluster
+from clusters.failures import report_crash
 from clusters.kube.client import connect
 from clusters.kube.errors import KubeError
 from clusters.kube.listing import read_cluster
@@ -48,7 +49,7 @@ def _sync(cluster: Cluster) -> None:
         record(f"The sync timed out: it had not ended after {TIME_LIMIT_SECONDS // 60} minutes.")
         return
     except Exception as error:
-        record(UNEXPECTED.format(work="sync", error=type(error).__name__))
+        record(report_crash(cluster.pk, "sync", error))
         raise
     try:
         if store_reading(reading):

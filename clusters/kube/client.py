@@ -108,11 +108,3 @@ def connect(cluster: Cluster) -> Iterator[KubeClient]:
         raise KubeError(f"Cluster {cluster.name} is a dump and has no API server.")
     with closing(KubeClient(cluster)) as client:
         yield client
-
-
-def context_names() -> list[str]:
-    """The contexts to offer in a form."""
-    try:
-        return credentials.contexts()[0]
-    except KubeError:
-        return []  # Adding the cluster says what is wrong with the kubeconfig.

@@ -151,7 +151,7 @@ def test_a_policy_saved_during_an_evaluation_is_evaluated_next(cluster, listen, 
     assert job_of(cluster, "train").policy_verdict == "starts"
 
 
-def test_a_result_is_stored_whole_or_not_at_all(cluster, listen, sent):
+def test_a_result_is_stored_whole_or_not_at_all(cluster, listen, sent, caplog):
     before = synced(cluster, over_capability())
     listen(signals.storing, lambda **_: 1 / 0)
 
@@ -162,6 +162,7 @@ def test_a_result_is_stored_whole_or_not_at_all(cluster, listen, sent):
     assert (state.observed_at, state.counts) == (before.observed_at, before.counts)
     assert verdicts(cluster) == {"sweep": "running", "train": "held"}
     assert "error in Queuewarden (ZeroDivisionError)" in state.stale_cause
+    assert caplog.records[-1].cluster == "prod"
     schedule.dispatch()
     assert ("evaluate", cluster.pk) not in sent  # It is not tried again every second.
 
