@@ -42,7 +42,7 @@ CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": [SELF],
         "img-src": [SELF, "data:"],
-        "style-src-attr": [UNSAFE_INLINE],  # The widths of bars.
+        "style-src-attr": [UNSAFE_INLINE],  # Libraries set it, and it can run no script.
         "base-uri": [NONE],
         "form-action": [SELF],
         "frame-ancestors": [NONE],
