@@ -1,6 +1,7 @@
 """Editing a scheduler conf so that the rest of its text stays as the admin wrote it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from difflib import SequenceMatcher
 from typing import Any
 
@@ -33,6 +34,9 @@ def move_plugin(document: Document, name: str, *, beside: str) -> None:
 
 def rewrite(text: str, document: Document) -> str:
     """A text that reads as `document`, with the comments and layout of `text`."""
+    # With aliases one place stands for many, and comparing them may never end.
+    if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, yaml.SafeLoader)):
+        return _block(document, 0)
     edited = text if text.endswith("\n") else f"{text}\n"
     root = yaml.compose(edited, yaml.SafeLoader)
     splices = list(_splices(edited, root, load_conf_document(edited), document))
@@ -40,11 +44,9 @@ def rewrite(text: str, document: Document) -> str:
     splices.sort(key=lambda splice: splice[:2])
     for start, end, new in reversed(splices):
         edited = edited[:start] + new + edited[end:]
-    try:
+    with suppress(yaml.YAMLError):
         if load_conf_document(edited) == document:
             return edited
-    except yaml.YAMLError:
-        pass  # A splice can cut an anchor off from its alias.
     return _block(document, 0)
 
 

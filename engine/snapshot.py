@@ -38,6 +38,7 @@ class Queue(Struct, frozen=True):
     hierarchy: str = ""  # the annotation volcano.sh/hierarchy
     hierarchy_weights: str = ""
     has_affinity: bool = False
+    assumed: bool = False  # not read, but the scheduler creates it
 
 
 class PodGroup(Struct, frozen=True, gc=False):

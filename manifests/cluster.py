@@ -42,8 +42,8 @@ def nodes(objects: Objects) -> tuple[Node, ...]:
 def queues(objects: Objects, default_queue: str, untimed: float) -> tuple[Queue, ...]:
     found = {item.metadata.name: _queue(item, untimed) for item in objects.of(cluster.QueueObject)}
     # The scheduler creates these two when it starts.
-    found.setdefault("root", Queue("root", reclaimable=False))
-    found.setdefault(default_queue, Queue(default_queue, parent="root"))
+    found.setdefault("root", Queue("root", reclaimable=False, assumed=True))
+    found.setdefault(default_queue, Queue(default_queue, parent="root", assumed=True))
     return tuple(found.values())
 
 

@@ -91,7 +91,8 @@ def _mended(text: str) -> Document:
     if not isinstance(document, dict):
         raise RefusedError
     written = document.get("actions")
-    words = str(written).translate(str.maketrans(",;[]'", "     ")).split()
+    parts = written if isinstance(written, list) else [written]
+    words = " ".join(part for part in parts if isinstance(part, str)).replace(",", " ").split()
     actions = [nearest(word, ACTIONS) for word in words]
     if None in actions:
         raise RefusedError

@@ -124,7 +124,8 @@ def _set_fields(draft: Draft, asked: list[_Setting]) -> None:
         _settle(name, tree, before, asked)
     settings = [s for name in tree for s in _differences(before[name], tree[name])]
     cluster = {queue.name: queue for queue in draft.snapshot.queues}
-    patched = [s for s in settings if s.queue in cluster and not _overridden(draft, s)]
+    read = {name for name, queue in cluster.items() if not queue.assumed}
+    patched = [s for s in settings if s.queue in read and not _overridden(draft, s)]
     order = _write_order(cluster, _with(cluster, patched))
     if order is None:
         # They may lean on overrides that the cluster does not have yet, so they go with those.

@@ -8,8 +8,8 @@ from engine.cycle.jobs import NO_NODE
 from engine.cycle.vectors import EPSILON, Floats, Mask
 from engine.fixes.situation import Situation
 
-# How many of the nodes that lack least are looked at for one pod.
-_NODES_COMPARED = 48
+# How many of the nodes that lack least are looked at, for all of a job's pods together.
+_NODES_COMPARED = 200
 
 
 class Room:
@@ -71,11 +71,12 @@ class Room:
         for key in ended:
             self._end(key)
         keys: set[str] = set()
+        compared = 2 + _NODES_COMPARED // max(1, len(self._needs))
         for needs in self._needs:
             if self._take(needs, needs.eligible) is not None:
                 continue
             lack = np.where(needs.eligible, self._lack(needs, self._free), np.inf)
-            nearest = np.argsort(lack, kind="stable")[:_NODES_COMPARED].tolist()
+            nearest = np.argsort(lack, kind="stable")[:compared].tolist()
             options = [self._clearing(needs, node) for node in nearest if lack[node] < np.inf]
             chosen = min(filter(None, options), key=len, default=[])
             for key in chosen:
@@ -115,13 +116,12 @@ class Room:
         kinds = {tuple(nodes.allocatable[n]): n for n in np.flatnonzero(suitable)[::-1].tolist()}
         options = []
         for allocatable, node in kinds.items():
-            copies: list[Floats] = []
+            copies, free = 1, np.array(allocatable)
             for needs in homeless:
-                free = next((free for free in copies if self._lack(needs, free) == 0), None)
-                if free is None:
-                    copies.append(free := np.array(allocatable))
+                if self._lack(needs, free) > 0:
+                    copies, free = copies + 1, np.array(allocatable)
                 free -= needs.demand.dense
-            options.append((max(1, len(copies)), allocatable[::-1], nodes.nodes[node].name))
+            options.append((copies, allocatable[::-1], nodes.nodes[node].name))
         if not options:
             return None
         count, _, name = min(options)

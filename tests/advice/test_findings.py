@@ -124,6 +124,11 @@ def test_a_busy_and_healthy_cluster_has_none():
     assert found(cluster) == ()
 
 
+def test_a_conf_that_contains_itself_is_still_judged():
+    findings = found(Cluster(conf("allocate, reclaim") + "loop: &loop [*loop]\n"))
+    assert [finding.code for finding in findings] == ["conf-ignored", "conf-victim-check-off"]
+
+
 def one_node(text=None):
     return Cluster(text).node("n0")
 

@@ -22,6 +22,7 @@ CLASSES = [
     item("scheduling.k8s.io/v1", "PriorityClass", name, namespace="", value=value)
     for name, value in (("high", 10), ("top", 20), ("system-node-critical", 2000001000))
 ]
+URGENT = job("new", 8, priorityClassName="top")
 
 # The objects, the policy, how the first fix begins, and the kinds that it changes, in order.
 SCENARIOS = {
@@ -29,6 +30,17 @@ SCENARIOS = {
         [*base(), queue("a"), *FULL_QUEUE[1:]],
         {"queues": {"a": {"capability": gpus(4)}}},
         f"Raise the {GPU} capability of queue a from 4 to 6.",
+        ["policy"],
+    ),
+    "a queue that was not read is not patched": (
+        [
+            *(item for item in base() if item["metadata"]["name"] != "default"),
+            queue("a"),
+            *job("rival", 6, queue="a"),
+            *job("new", 6),
+        ],
+        None,
+        "Raise the weight of queue default from 1 to 3.",
         ["policy"],
     ),
     "a cap and a capability are stacked": (
@@ -122,6 +134,12 @@ SCENARIOS = {
         None,
         "Make queue b reclaimable.",
         ["Queue b"],
+    ),
+    "a refused conf whose action is misspelt": (
+        [*base(conf("allocate, preemt")), *CLASSES, *job("old", 8, on="n0"), *URGENT],
+        None,
+        'Write the conf\'s actions as "allocate, preempt".',
+        ["ConfigMap volcano-scheduler-configmap"],
     ),
     "a trial conf changes in the policy": (
         [*base(), *job("new", 1, phase="Inqueue")],
