@@ -21,6 +21,7 @@ from engine.phrases import counted, listed
 from engine.policy import Policy
 from engine.results import Decisions, JobResult
 from engine.snapshot import Snapshot
+from engine.wording import describe
 
 MOST_FIXES = 4
 
@@ -60,6 +61,10 @@ class Adviser:
         with suppress(OutOfBudgetError):
             notes += smaller_pods(prover) if prover.left else []
         ranked = sorted((_judge(prover, proof) for proof in proofs), key=lambda pair: pair[0])
+        if not proofs:
+            known = {reason.code for reason in baseline.job.reasons}
+            hidden = (reason for code, reason in prover.dead_ends.items() if code not in known)
+            notes += [f"Another obstacle lies behind this one. {describe(r)}" for r in hidden]
         if prover.ran_out:
             notes.append(
                 f"The search stopped after {counted(self._budget, 'cycle')}. "

@@ -3,6 +3,7 @@
 from engine.decide import decide
 from engine.fixes.situation import Situation
 from engine.policy import Policy
+from engine.reasons import ClaimUnusable, NoPods, PodsGated, Reason, TooFewPods
 from engine.results import Decisions
 from engine.snapshot import Snapshot
 
@@ -38,6 +39,8 @@ class Prover:
         self.left: float = budget
         self.kept_back = 0  # for the searches that come after the current one
         self.ran_out = False
+        # By code: what came to light behind the job's reasons, and no change of ours can lift.
+        self.dead_ends: dict[str, Reason] = {}
         self._usual_work = _work(baseline.decisions)
 
     def spend(self, cycles: int) -> None:
@@ -52,4 +55,7 @@ class Prover:
         decisions = decide(snapshot, policy, now, explain=(key,), live=False)
         # A change that admits many jobs makes the cycle longer, and is charged for that.
         self.left -= max(0, _work(decisions) / self._usual_work - 1)
+        for reason in decisions.jobs[key].reasons:
+            if isinstance(reason, PodsGated | ClaimUnusable | NoPods | TooFewPods):
+                self.dead_ends.setdefault(reason.code, reason)
         return Situation(snapshot, policy, now, decisions, key)

@@ -238,6 +238,14 @@ def test_hardware(items, nodes, like, words):
     assert words in hardware["message"]
 
 
+def test_an_obstacle_that_no_change_lifts_is_named():
+    group, pod = job("new", 6, queue="a")
+    pod["spec"]["schedulingGates"] = [{"name": "example.com/approval"}]
+    advice = Cluster([*base(), CAPPED, group, pod]).advice("ml/new")
+    assert advice["fixes"] == []
+    assert "example.com/approval" in advice["fix_notes"][0]
+
+
 def test_a_budget_that_runs_out_is_reported():
     cluster = Cluster.recorded("reports/enqueue-blocks-preempt")
     advice = Adviser(cluster.snapshot, cluster.policy, NOW, budget=1).advise("ml/hotfix")
