@@ -17,6 +17,12 @@ def duration(seconds: float) -> str:
     return f"{max(0, seconds):.0f} s"
 
 
+def beside_name(resource: str, amount: float) -> str:
+    """An amount whose resource is named nearby, so that a long name is not said twice."""
+    text = humanise(resource, amount)
+    return text.removesuffix(f" {resource}") if "/" in resource else text
+
+
 def _unknown(bounds: Report | None) -> str:
     if not bounds:
         return "unknown"
@@ -59,13 +65,13 @@ def devices_first(resources: Iterable[str]) -> list[str]:
 
 
 def share_changes(queues: Iterable[Report]) -> list[Report]:
-    """A preview's queues as one row for each resource whose deserved or limit reads differently."""
+    """A preview's queues as one row for each resource whose share or ceiling reads differently."""
 
     def written(share: Report | None, account: str, resource: str) -> str:
-        amount = share and share[account].get(resource)
-        return "–" if amount is None else humanise(resource, amount)
+        amount = share[account].get(resource) if share else None
+        return "–" if amount is None else beside_name(resource, amount)
 
-    accounts = ("deserved", "limit")
+    accounts = ("deserved", "real_capability")
     rows: list[Report] = []
     for queue in queues:
         sides = queue["before"], queue["after"]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from dashboard.amounts import Report, devices_first
+from dashboard.amounts import Report, beside_name, devices_first
 from engine.amounts import humanise
 from engine.phrases import number
 
@@ -78,15 +78,11 @@ def meter(queue: Report, resource: str) -> Meter:
     return Meter(resource, _caption(resource, allocated, marks.get("limit")), bar)
 
 
-def _beside_name(resource: str, amount: float) -> str:
-    return humanise(resource, amount).removesuffix(f" {resource}")
-
-
 def _caption(resource: str, allocated: float, limit: float | None) -> str:
-    used = _beside_name(resource, allocated)
+    used = beside_name(resource, allocated)
     if limit is None:
         return f"{used}, no limit"
-    most = _beside_name(resource, limit)
+    most = beside_name(resource, limit)
     count, _, unit = used.partition(" ")
     same_unit = most.partition(" ")[2].removesuffix("s") == unit.removesuffix("s")
     return f"{count if same_unit or not allocated else used} of {most}"

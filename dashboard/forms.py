@@ -68,7 +68,7 @@ class JobFilter(forms.Form):
         self._offer("reason", {code: REASONS[code] for code in sorted(counts.get("reasons", ()))})
 
     def _offer(self, name: str, choices: dict[str, str]) -> None:
-        if chosen := self.data.get(name):
+        if chosen := str(self.data.get(name, "")):
             choices.setdefault(chosen, REASONS.get(chosen, chosen) if name == "reason" else chosen)
         self.fields[name] = forms.ChoiceField(
             choices={"": "Any", **choices}, required=False, widget=_PlainSelect
@@ -123,13 +123,13 @@ class PreviewForm(forms.Form):
     )
 
     def __init__(self, *data: Any, cluster: Cluster) -> None:
+        super().__init__(*data)
         saved = structs.replace(own_policy(cluster), scheduler_conf=None)
         self._running = cluster.state.scheduler_conf
-        initial = {
+        self.initial = {
             "policy": "" if saved == Policy() else dump_policy(saved),
             "conf": cluster.trial_conf or self._running,
         }
-        super().__init__(*data, initial=initial)
 
     def clean_policy(self) -> Policy:
         text = self.cleaned_data["policy"]
@@ -154,7 +154,9 @@ class _DumpField(forms.Field):
 
     widget = _FilesInput
 
-    def to_python(self, value: Iterable[UploadedFile] | None) -> list[tuple[str, bytes]] | None:
+    def to_python(
+        self, value: Iterable["UploadedFile[bytes]"] | None
+    ) -> list[tuple[str, bytes]] | None:
         files = list(value or ())
         if sum(file.size or 0 for file in files) > MAX_BYTES:
             raise ValidationError(f"A dump may have at most {MAX_BYTES // 2**20:,} MiB.")

@@ -12,12 +12,15 @@ _LISTS = ("jobs", "shielded", "starts", "stalls", "evicts", "deletes", "starts_a
 MOST_LINKS = 8
 
 
-def job_names(cluster: Cluster, *reports: Any, keys: Iterable[str] = ()) -> dict[str, str]:
-    """The names of the jobs that the reports mention, in one query."""
+def job_names(cluster: Cluster, *reports: Any, keys: Iterable[str] = ()) -> dict[str, str | None]:
+    """The names of the jobs that the reports mention, in one query.
+
+    None marks a key with no job: one that has left, that of a dry run, or a pod without a group.
+    """
     # The empty key keeps the number of a page's queries the same, whatever it shows.
     wanted = {"", *keys, *_mentioned(list(reports))}
     jobs = Job.objects.filter(cluster=cluster, key__in=wanted).order_by()
-    return dict(jobs.values_list("key", "name"))
+    return dict.fromkeys(wanted) | dict(jobs.values_list("key", "name"))
 
 
 def _mentioned(report: Any) -> Iterator[str]:

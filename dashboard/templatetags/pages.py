@@ -14,7 +14,6 @@ from django.utils.safestring import SafeString
 from dashboard import amounts
 from dashboard.badges import BADGES, REASONS
 from dashboard.names import MOST_LINKS
-from engine.amounts import humanise
 from engine.phrases import number
 from manifests import DUMP_COMMAND
 from policies import links, roles
@@ -66,7 +65,7 @@ def reason_title(code: str) -> str:
 
 @register.filter
 def of(amount: float, resource: str | None) -> str:
-    return humanise(resource, amount) if resource else number(amount)
+    return amounts.beside_name(resource, amount) if resource else number(amount)
 
 
 @register.filter
@@ -141,10 +140,12 @@ def tab(
 
 @register.simple_tag(takes_context=True)
 def job_link(context: template.Context, key: str, name: str = "") -> SafeString:
-    """Without a name, the view's `job_names` gives the one that people know."""
-    name = name or context.get("job_names", {}).get(key, "")
+    """The view's `job_names` gives the name that people know, and says which have no page."""
+    known = (context.get("job_names") or {}).get(key, "")
     namespace, _, group = key.partition("/")
-    label = f"{namespace}/{name}" if name else key
+    label = f"{namespace}/{name or known}" if name or known else key
+    if known is None:
+        return format_html("{}", label)
     return _link(label, "job", context["cluster"].name, namespace, group)
 
 

@@ -58,7 +58,8 @@ def _ask(
 def task(request: Request, task_id: UUID) -> HttpResponse:
     own = Task.objects.filter(owner=request.user).select_related("cluster__state").defer("payload")
     row = get_object_or_404(own, pk=task_id)
-    result = row.result or {}
+    # A preview names its jobs itself, and may have thousands.
+    result = {} if row.kind == Task.Kind.PREVIEW else row.result or {}
     names = job_names(row.cluster, result, result.get("jobs"))
     context = {"cluster": row.cluster, "task": row, "job_names": names}
     return render(request, "dashboard/task.html", context)

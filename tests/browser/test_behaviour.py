@@ -18,7 +18,12 @@ EVERY_PAGE = [
     "/admin/",
     "/admin/policies/queuepolicy/",
 ]
-RULES_ON_LOOKS = ["color-contrast", "link-in-text-block", "link-name", "scrollable-region-focusable"]
+RULES_ON_LOOKS = [
+    "color-contrast",
+    "link-in-text-block",
+    "link-name",
+    "scrollable-region-focusable",
+]
 
 
 def refresh(page):
@@ -64,7 +69,7 @@ def test_a_refresh_keeps_scroll_open_details_and_the_chart(page):
 def test_typed_text_outlasts_a_refresh_and_the_answer_arrives_beside_it(page):
     page.clock.install()
     log_in(page, f"{DEMO}dry-run/")
-    box, text = page.get_by_label("Manifest"), manifest(16, queue="speech")
+    box, text = page.get_by_label("Manifest"), manifest(16, to="speech")
     box.fill(text)
     box.blur()
     refresh(page)

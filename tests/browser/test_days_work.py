@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.conftest import flaws, log_in
+from tests.browser.conftest import NARROW, flaws, log_in
 
 
 def test_find_a_held_job_fix_it_and_roll_back(page):
@@ -32,6 +32,8 @@ def test_find_a_held_job_fix_it_and_roll_back(page):
     page.get_by_label("Note").fill("Room for the segmenter")
     page.get_by_role("button", name="Preview").click()
     expect(page.locator("#preview").get_by_role("row", name="segmenter")).to_contain_text("Starts")
+    assert flaws(page) == []
+    page.set_viewport_size(NARROW)
     assert flaws(page) == []
     page.get_by_role("button", name="Save", exact=True).click()
     expect(page.locator(".messagelist")).to_be_visible()

@@ -4,7 +4,8 @@ import re
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.test import Client
+from django.test import Client, RequestFactory
+from django.views.defaults import server_error
 
 from clusters.enforcement.models import Extender
 from clusters.enforcement.secrets import digest
@@ -101,3 +102,13 @@ def test_a_token_is_shown_once_and_works_until_its_owner_revokes_it(viewer, admi
 def test_a_token_that_would_never_be_valid_is_refused(viewer):
     viewer.post("/tokens/", {"name": "ci", "expires_in_days": 0}, status=400)
     assert not Token.objects.exists()
+
+
+def test_a_form_that_is_too_large_or_has_expired_says_so(viewer, prod):
+    assert "too large" in words(viewer.post("dry-run/", {"manifest": "#" * 2**25}, status=400))
+    reply = Client(enforce_csrf_checks=True).post("/login/")
+    assert "The form has expired" in words(reply)
+
+
+def test_the_page_for_a_server_error_needs_no_database():
+    assert "Something went wrong" in words(server_error(RequestFactory().get("/")))

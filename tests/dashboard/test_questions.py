@@ -6,16 +6,17 @@ from clusters.models import Job, Task
 from policies.accounts import throttle
 from policies.models import QueuePolicy
 from tests.clusters import scenario
-from tests.dashboard.conftest import words
+from tests.clusters.scenario import conf, node, priority, queue, running
+from tests.dashboard.conftest import dumped, words
 
 
-def manifest(gpus, queue="research", extra=""):
+def manifest(gpus, to="research", extra=""):
     return f"""\
 apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 metadata: {{name: trial, namespace: vision}}
 spec:
-  queue: {queue}
+  queue: {to}
   {extra}
   tasks:
   - name: main
@@ -34,7 +35,7 @@ spec:
         ),
         pytest.param(manifest(3), "Short 1 GPU", id="over the capability"),
         pytest.param(manifest(9), "Can never run", id="larger than any node"),
-        pytest.param(manifest(1, queue="nowhere"), "Queue is missing", id="missing queue"),
+        pytest.param(manifest(1, to="nowhere"), "Queue is missing", id="missing queue"),
         pytest.param(manifest(1, extra="priorityClassName: top"), "top", id="missing class"),
     ],
 )
@@ -116,3 +117,13 @@ def test_an_answer_is_its_owners_and_is_polled_until_it_is_there(viewer, admin, 
     Task.objects.update(status=Task.Status.FAILED, error="Its worker stopped.")
     assert "Its worker stopped." in viewer.read(url)
     assert f'hx-get="{url}"' not in viewer.get(url).content.decode()
+
+
+def test_a_dry_run_names_its_victims_and_links_only_to_jobs_that_exist(viewer):
+    admits_all = conf(text=scenario.CONF.replace("enqueue, ", ""))
+    dumped([node(), admits_all, queue(), priority("high", 10), *running("sweep", 8)])
+    text = viewer.ask("dry-run/", {"manifest": manifest(8, extra="priorityClassName: high")})
+    assert "Pods that it would evict vision/sweep for vision/trial" in text
+    page = viewer.get(f"/tasks/{Task.objects.get().pk}/").content.decode()
+    assert "jobs/vision/sweep/" in page
+    assert "jobs/vision/trial" not in page

@@ -50,3 +50,4 @@ function drawCharts() {
 drawCharts();
 document.addEventListener("htmx:afterSettle", drawCharts);
 document.addEventListener("themechange", drawCharts);
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawCharts);

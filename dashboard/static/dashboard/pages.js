@@ -51,5 +51,3 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   search.focus();
 });
-
-document.querySelector(".tabs [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
