@@ -8,7 +8,7 @@ from msgspec import structs
 from engine.amounts import humanise
 from engine.fixes.advice import Hardware
 from engine.fixes.moves.limits import limit_moves
-from engine.fixes.prover import OutOfBudgetError, Prover
+from engine.fixes.prover import PACKING_CYCLES, OutOfBudgetError, Prover
 from engine.fixes.room import Room
 from engine.fixes.search import Search
 from engine.fixes.situation import Situation
@@ -31,10 +31,12 @@ def hardware_needed(prover: Prover) -> Hardware | None:
     )
     if not lacks_room or not baseline.missing_pods:
         return None
-    like, count = Room(baseline).new_nodes() or ("", len(baseline.missing_pods))
-    model = next((n for n in baseline.snapshot.nodes if n.name == like), None) or _tailor(baseline)
     found = None
     with suppress(OutOfBudgetError):
+        prover.spend(PACKING_CYCLES)
+        like, count = Room(baseline).new_nodes() or ("", len(baseline.missing_pods))
+        copied = (node for node in baseline.snapshot.nodes if node.name == like)
+        model = next(copied, None) or _tailor(baseline)
         # Jobs further ahead take new nodes first, so the job's own need may be too little.
         too_few = count - 1 if like else 0
         for _ in range(_MOST_DOUBLINGS):

@@ -8,8 +8,9 @@ from engine.results import Decisions
 from engine.snapshot import Snapshot
 
 # With the cycle that all jobs share, and the search's own work, a job costs at most 15 cycles.
-_FEWEST_CYCLES = 11
+_FEWEST_CYCLES = 10
 _MOST_CYCLES = 100
+PACKING_CYCLES = 0.5  # what a look at the room on all nodes takes
 # Smaller clusters get as many cycles as it takes to go over this many objects.
 _OBJECTS_PER_JOB = 100_000
 # Trying to make room for one job takes about as long as keeping the books of this many.
@@ -43,7 +44,7 @@ class Prover:
         self.dead_ends: dict[str, Reason] = {}
         self._usual_work = _work(baseline.decisions)
 
-    def spend(self, cycles: int) -> None:
+    def spend(self, cycles: float) -> None:
         if self.left - cycles < self.kept_back:
             self.ran_out = True
             raise OutOfBudgetError

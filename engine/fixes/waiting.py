@@ -4,7 +4,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from engine.fixes.moves.jobs import cover
-from engine.fixes.prover import OutOfBudgetError, Prover
+from engine.fixes.prover import PACKING_CYCLES, OutOfBudgetError, Prover
 from engine.fixes.room import Room
 from engine.fixes.situation import Situation
 from engine.reasons import NoNodeFits, SharingConsent, Shortfall
@@ -27,6 +27,7 @@ def starts_after(prover: Prover, idle: Collection[str]) -> tuple[str, ...]:
         ended: set[str] = set()
         situation = baseline
         for _ in range(_MOST_ROUNDS):
+            prover.spend(PACKING_CYCLES if situation.reasons(NoNodeFits) else 0)
             more = _in_the_way(situation, baseline, idle)
             if not more:
                 return ()
