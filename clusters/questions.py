@@ -1,34 +1,43 @@
 """Dry runs, previews and fixes: asked in a request, answered by a worker, kept as a row."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 from fractions import Fraction
 from functools import partial
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid5
 
 import msgspec
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import F, QuerySet
+from django.db.models.functions import Length
 from django.utils import timezone
 
 from clusters import answers, leases, schedule
 from clusters.failures import report_crash
-from clusters.models import ClusterState, Job, Task
+from clusters.models import ClusterState, Job, StoredSnapshot, Task
 from clusters.results.rows import storable
-from clusters.snapshots import Inputs, load_inputs
+from clusters.snapshots import Inputs, digest_of, load_inputs
 from engine.policy import Policy
 from manifests import InputError, decode_objects, encode_objects, read_manifests
 from policies.models import Cluster
 
 # Work that keeps killing its worker, as by running out of memory, must not be tried for ever.
 MOST_ATTEMPTS = 3
+# Some thousands of pods. More would keep a web process from answering the scheduler in time.
+SMALL_SNAPSHOT_BYTES = 250_000
+# Long enough to read a preview and press Save.
+PREVIEW_KEEPS = timedelta(minutes=2)
 
 
 class _Sides(msgspec.Struct):
     after: Policy
     before: Policy | None
+
+    def encode(self) -> bytes:
+        return msgspec.json.encode(self, enc_hook=str, order="sorted")
 
 
 def start_dry_run(cluster: Cluster, user: User, files: Iterable[tuple[str, bytes]]) -> Task:
@@ -43,8 +52,22 @@ def start_dry_run(cluster: Cluster, user: User, files: Iterable[tuple[str, bytes
 def start_preview(
     cluster: Cluster, user: User, after: Policy, before: Policy | None = None
 ) -> Task:
-    payload = msgspec.json.encode(_Sides(after, before), enc_hook=str)
+    payload = _Sides(after, before).encode()
     return _start(Task(cluster=cluster, owner=user, kind=Task.Kind.PREVIEW, payload=payload))
+
+
+def recent_preview(cluster: Cluster, user: User, after: Policy, before: Policy) -> Task:
+    """The user's preview of this very change. It is started unless under way or just done."""
+    payload = _Sides(after, before).encode()
+    task_id = uuid5(UUID(digest_of(payload)), f"{cluster.pk} {user.pk}")
+    kept = Task.objects.filter(pk=task_id)
+    if task := kept.exclude(finished_at__lt=timezone.now() - PREVIEW_KEEPS).first():
+        return task
+    kept.exclude(finished_at=None).delete()
+    fields = {"cluster": cluster, "owner": user, "kind": Task.Kind.PREVIEW, "payload": payload}
+    task, _ = Task.objects.get_or_create(pk=task_id, defaults=fields)
+    schedule.send_task_row(str(task_id))
+    return task
 
 
 def start_fixes(cluster: Cluster, user: User, job_key: str) -> Task:
@@ -77,10 +100,15 @@ def _kept(cluster_id: int, job_key: str) -> QuerySet[Task]:
     )
 
 
+def is_small(cluster: Cluster) -> bool:
+    stored = StoredSnapshot.objects.filter(cluster=cluster).alias(size=Length("payload"))
+    return not stored.filter(size__gt=SMALL_SNAPSHOT_BYTES).exists()
+
+
 def preview_now(
     cluster: Cluster, after: Policy, before: Policy | None = None
 ) -> dict[str, Any] | None:
-    """In the caller's process, for a save that must know its harm. None if there is no data."""
+    """In the caller's process, so that it needs no worker. None if there is no data."""
     inputs = load_inputs(cluster.pk)
     return answers.preview(inputs, before, after) if inputs else None
 

@@ -7,12 +7,13 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.db.models.signals import post_save, pre_delete, pre_save
 from django.dispatch import receiver
 from django.utils import timezone
 
 from clusters import schedule
-from clusters.models import ClusterState, Job
+from clusters.models import ClusterState, Job, Task
 from engine.policy import Policy
 from policies import signals
 from policies.models import Cluster
@@ -69,10 +70,18 @@ def check_source(
 
 
 @receiver(signals.preview_asked)
-def preview(cluster: Cluster, before: Policy, after: Policy, **_: object) -> dict[str, Any] | None:
-    from clusters.questions import preview_now
+def preview(
+    cluster: Cluster, user: User, before: Policy, after: Policy, **_: object
+) -> dict[str, Any] | str | None:
+    from clusters import questions
 
-    return preview_now(cluster, after, before)
+    if questions.is_small(cluster):
+        return questions.preview_now(cluster, after, before)
+    task = questions.recent_preview(cluster, user, after, before)
+    if task.status == Task.Status.FAILED:
+        task.delete()  # so that the next request tries again
+        raise RuntimeError(task.error)
+    return task.result or signals.PENDING
 
 
 @receiver(signals.workload_queues_asked)

@@ -18,9 +18,11 @@ cluster_added = Signal()
 # is called in the transaction that saves the cluster.
 cluster_submitted = Signal()
 
-# Outside any transaction. Arguments: cluster, before and after (engine policies). The receiver
-# returns `engine.preview.preview_json`, or None if the cluster has not been read yet.
+# Outside any transaction. Arguments: cluster, user, before and after (engine policies). The one
+# receiver returns `engine.preview.preview_json`, None if the cluster has not been read yet, or
+# PENDING while a worker has it. Asking again does not start the work again.
 preview_asked = Signal()
+PENDING = "pending"
 
 # Arguments: cluster, namespace, workload. The receiver returns the names of the queues in which
 # a workload of that name has jobs.

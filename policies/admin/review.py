@@ -3,24 +3,15 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
-from typing import Any
 
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied, ValidationError
 
-from policies import signals
 from policies.accounts.throttle import seconds_to_wait
+from policies.admin.previews import ClusterPreview, affected_clusters, previews_of
 from policies.changes import SCHEDULER_SETTINGS, Change, Conflict
 from policies.difference import CLUSTER, Entry, label_of
 from policies.forms.base import ChangeForm
-from policies.models import Cluster
-
-
-@dataclass
-class ClusterPreview:
-    cluster: Cluster
-    preview: dict[str, Any] | None  # None if the cluster has not been read yet, or it failed
-    failed: bool
 
 
 @dataclass
@@ -34,7 +25,7 @@ class Review:
 
     @property
     def harms(self) -> bool:
-        return any(each.failed or (each.preview or {}).get("harms") for each in self.previews)
+        return any(each.may_harm for each in self.previews)
 
     @property
     def token(self) -> str:
@@ -66,32 +57,16 @@ def review(form: ChangeForm, user: User) -> Review:
 
 def _review(form: ChangeForm, user: User) -> Review:
     only_preview = "_preview" in form.data
-    if only_preview and (seconds := seconds_to_wait(user)):
-        form.add_error(None, f"Too many previews. Try again in {seconds} seconds.")
-        return Review(status=429)
     note = form.cleaned_data["note"]
     trial = form.submit(author=user, note=note, dry_run=True)
-    outcome = Review(difference=trial.difference)
+    outcome = Review(difference=trial.difference, held_back=not only_preview)
     if only_preview or form.data.get("_confirm") != outcome.token:
-        outcome.previews = _previews(trial)
+        clusters = affected_clusters(trial)
+        if clusters and seconds_to_wait(user):
+            outcome.status = 429
+            outcome.previews = [ClusterPreview(each, missing="throttled") for each in clusters]
+        else:
+            outcome.previews = previews_of(trial, clusters, user)
         if only_preview or outcome.harms:
-            outcome.held_back = not only_preview
             return outcome
     return Review(saved=form.submit(author=user, note=note))
-
-
-def _previews(change: Change) -> list[ClusterPreview]:
-    # A cluster that the dry run added is gone again.
-    stored = Cluster.objects.in_bulk([cluster.pk for cluster in change.policies])
-    previews = []
-    for cluster, (before, after) in change.policies.items():
-        if before == after or cluster.pk not in stored:
-            continue
-        # A preview that fails is logged, and must not stand in the way of mending the policy.
-        answers: list[tuple[Any, Any]] = signals.preview_asked.send_robust(
-            Cluster, cluster=stored[cluster.pk], before=before, after=after
-        )
-        for _, answer in answers:
-            failed = isinstance(answer, Exception)
-            previews.append(ClusterPreview(cluster, None if failed else answer, failed))
-    return previews

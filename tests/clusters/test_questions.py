@@ -91,7 +91,9 @@ def test_a_worker_and_the_admin_get_the_same_preview(held, admin_user):
     before, after = current_policy(held).policy, with_capability(held, 8)
 
     task = answered(start_preview(held, admin_user, after))
-    [(_, at_once)] = signals.preview_asked.send(Cluster, cluster=held, before=before, after=after)
+    [(_, at_once)] = signals.preview_asked.send(
+        Cluster, cluster=held, user=admin_user, before=before, after=after
+    )
 
     assert [change["job"] for change in task.result["starts"]] == [TRAIN]
     assert task.result == json.loads(json.dumps(at_once))

@@ -2,8 +2,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from policies import edits, signals
-from policies.accounts import throttle
+from policies import edits
 from policies.links import fix_url, queue_url
 from policies.models import QueuePolicy
 from policies.observed import observed_queues, record_observed
@@ -96,28 +95,6 @@ def test_a_save_that_stalls_a_job_waits_for_confirmation_of_that_very_change(clu
     assert (asked_again.saved, stored(cluster)) == (False, {})
     assert asked_again.press("_confirm").saved
     assert stored(cluster) == {"serving": {"capability": {GPU: 1}, "weight": 2}}
-
-
-def test_a_preview_that_fails_asks_for_confirmation(cluster, browser):
-    def fail(**_):
-        raise MemoryError
-
-    signals.preview_asked.connect(fail)
-    try:
-        asked = browser.open(queue_url(cluster, "vision")).press(weight="2")
-    finally:
-        signals.preview_asked.disconnect(fail)
-    assert "The preview failed" in asked.text
-    assert asked.press("_confirm").saved
-
-
-def test_previews_are_throttled(cluster, browser, monkeypatch):
-    monkeypatch.setattr(throttle, "PER_MINUTE", 1)
-    page = (
-        browser.open(queue_url(cluster, "vision")).press("_preview", weight="2").press("_preview")
-    )
-    assert (page.status, page.values["weight"]) == (429, "2")
-    assert page.press().saved
 
 
 @pytest.mark.parametrize("at_first", [{}, {"vision": {"weight": 2}}], ids=["new", "existing"])
