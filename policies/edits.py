@@ -114,6 +114,12 @@ def delete_all(rows: Sequence[tuple[Row, int | None]], **options: Unpack[Options
         with transaction.atomic():
             lock_policy()
             stored = _stored(*rows[0])
+            if isinstance(stored, Cluster) and stored.mode == Cluster.Mode.APPLY:
+                raise ValidationError(
+                    f"Cluster {stored} is in apply mode. Deleting it would leave the written "
+                    "values in Kubernetes and forget what they replaced. To put those back, drop "
+                    "its overrides and flags first. Then switch it to observe."
+                )
             if not options.get("dry_run"):
                 stored.delete()
         return Change()

@@ -69,6 +69,15 @@ def test_deleting_a_cluster(cluster, browser):
     assert not Cluster.objects.exists()
 
 
+def test_a_cluster_in_apply_mode_is_not_deleted(cluster, browser):
+    Cluster.objects.update(mode="apply", caps_enforced=True)
+    page = browser.open(url("cluster_delete", cluster.pk))
+    assert "cannot be deleted yet" in page.text
+    assert "Its scheduler calls the extender" in page.text
+    assert "switch it to observe" in page.press().errors["__all__"]
+    assert Cluster.objects.exists()
+
+
 def test_an_unmapped_name_is_tried_and_added(cluster, browser):
     page = browser.open(url("acceleratormapping_try"))
     tried = browser.client.post(page.response.wsgi_request.path, {"resources": "example.com/x: 3"})
