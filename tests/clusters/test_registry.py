@@ -108,6 +108,14 @@ def test_a_dump_may_be_split_over_files_as_powershell_saves_them(tmp_path):
     assert verdicts(cluster) == HELD
 
 
+def test_what_a_dump_lacks_is_printed(tmp_path, capsys):
+    [(name, content)] = as_dump([scenario.node(), scenario.queue(), scenario.group("train", 4)])
+    (tmp_path / name).write_bytes(content)
+    assert "Added cluster copy" in command("add", "copy", "--dump", tmp_path / name)
+    warnings = capsys.readouterr().err
+    assert [word for word in ("warning: ", "Pod", "built-in") if word not in warnings] == []
+
+
 def test_a_dump_is_as_old_as_its_upload_and_is_never_stale():
     cluster = add_cluster("copy", dump=as_dump(over_capability()))
     ClusterState.objects.update(snapshot_at=timezone.now() - timedelta(days=2))

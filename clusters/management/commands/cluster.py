@@ -8,7 +8,9 @@ from django.core.management import BaseCommand, CommandError
 
 from clusters.enforcement.secrets import rotate_url
 from clusters.registry import add_cluster
+from clusters.snapshots import load_snapshot
 from manifests import read_paths
+from manifests.errors import printable
 from policies.models import Cluster
 
 
@@ -58,6 +60,9 @@ class Command(BaseCommand):
             f"Added cluster {name} from {source[0].lower()}{source[1:]}. "
             "A worker takes it from here: `queuewarden serve` runs one."
         )
+        if paths and (snapshot := load_snapshot(cluster)):
+            for finding in snapshot.findings:
+                self.stderr.write(printable(f"{finding.severity}: {finding.message}"), str)
 
     def _extender_url(self, name: str) -> None:
         cluster = Cluster.objects.filter(name=name).first()
