@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from django.core.exceptions import ValidationError
 
-from engine.accelerators.rows import RowError, check_row, check_ties
+from engine.accelerators.rows import RowError, check_row, check_ties, kinds_of
 from engine.accelerators.table import MappingTable
 from engine.conf import parse_conf
 from engine.policy import MappingRow, Policy, queues_under
@@ -101,7 +101,7 @@ def _refusals(observed: Mapping[str, Queue], policy: Policy) -> tuple[Refusal, .
 
 
 def _cap_errors(before: Policy, after: Policy) -> Iterator[tuple[str, ValidationError]]:
-    kinds = accelerator_kinds(after)
+    kinds = kinds_of(after.accelerator_mappings)
     for name, override in sorted(after.queues.items()):
         old = before.queues[name].accelerator_caps if name in before.queues else {}
         for kind in sorted(override.accelerator_caps.keys() - old.keys() - set(kinds)):
@@ -110,8 +110,3 @@ def _cap_errors(before: Policy, after: Policy) -> Iterator[tuple[str, Validation
                 f"The kinds are {', '.join(kinds)}."
             )
             yield "accelerator_caps", ValidationError(message)
-
-
-def accelerator_kinds(policy: Policy) -> list[str]:
-    kinds = {row.kind for row in policy.accelerator_mappings if row.kind}
-    return sorted(kinds, key=lambda kind: (kind != "GPU", kind))

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
+from msgspec import structs
+
 from engine.accelerators.caps import lineage
 from engine.accelerators.census import Census
 from engine.accelerators.convert import Converter, Memo, Share
@@ -56,8 +58,12 @@ def take_inventory(snapshot: Snapshot, policy: Policy, converter: Converter) -> 
         kinds[model.kind].add(tally)
     for kind, amount in unbacked.items():
         kinds[kind].overbooked += amount
+    reserved = by_kind(add_up((devices, 1) for _, devices in census.reservations))
     return Inventory(
-        kinds={kind: kinds[kind].stock() for kind in sorted(kinds)},
+        kinds={
+            kind: structs.replace(tally.stock(), reserved_bounds=reserved.get(kind, NONE).bounds())
+            for kind, tally in sorted(kinds.items())
+        },
         models=tuple(models[model].model_stock(model) for model in sorted(models)),
         nodes=tuple(nodes),
         queues=tuple(_queues(census, policy)),

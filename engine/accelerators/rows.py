@@ -42,6 +42,12 @@ def row_key(row: MappingRow) -> str:
     return " ".join([row.pattern, *conditions])
 
 
+def kinds_of(rows: Iterable[MappingRow]) -> list[str]:
+    """The kinds that a cap can name, GPU first."""
+    kinds = {row.kind for row in rows if row.role != "ignore"}
+    return sorted(kinds, key=lambda kind: (kind != "GPU", kind))
+
+
 def check_row(row: MappingRow) -> None:
     if not _PATTERN.fullmatch(row.pattern):
         raise RowError(

@@ -24,6 +24,7 @@ class Stock(Struct, frozen=True, kw_only=True):
     # Set where the number above is only a lower bound.
     total_bounds: DeviceRange | None = None
     used_bounds: DeviceRange | None = None
+    reserved_bounds: DeviceRange | None = None  # for a whole kind, overbooked included
 
 
 class ModelStock(Stock, frozen=True, kw_only=True):

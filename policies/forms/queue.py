@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Unpack
 from django import forms
 from django.core.exceptions import ValidationError
 
+from engine.accelerators.rows import kinds_of
 from engine.policy import Policy, QueueOverride
 from engine.quantity import format_quantity
 from engine.snapshot import Queue
@@ -29,7 +30,7 @@ from policies.models.queues import (
 )
 from policies.observed import observed_queues, overridden, scalar_text
 from policies.reading import in_force, own_policy
-from policies.validation import QueueRefusedError, accelerator_kinds
+from policies.validation import QueueRefusedError
 
 _CAP = "cap"
 _SPARE = ("new-1", "new-2")  # the rows in which another resource can be named
@@ -92,7 +93,7 @@ class QueueForm(ChangeForm):
         # A child is mostly limited in what its relatives are.
         named = {n for q in self.observed.values() for limit in LIMITS for n in getattr(q, limit)}
         self._add_fields(f"capability:{resource}" for resource in named | {"cpu", "memory"})
-        self._add_fields(f"{_CAP}:{kind}" for kind in accelerator_kinds(self.policy))
+        self._add_fields(f"{_CAP}:{kind}" for kind in kinds_of(self.policy.accelerator_mappings))
         self._add_fields([*self.initial, *(data or ())])
         for spare in _SPARE:
             self._add_text(

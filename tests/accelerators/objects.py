@@ -126,10 +126,8 @@ def guest(name, devices=f"{MILLIGPU}=500", on="", annotations=None):
     return [group(name, devices, phase), pod(name, devices, on=on, annotations=notes)]
 
 
-def as_files(items):
-    return [
-        ("items.json", json.dumps({"apiVersion": "v1", "kind": "List", "items": items}).encode())
-    ]
+def as_files(items, name="items.json"):
+    return [(name, json.dumps({"apiVersion": "v1", "kind": "List", "items": items}).encode())]
 
 
 def snapshot_of(items):

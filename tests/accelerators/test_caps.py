@@ -105,3 +105,9 @@ def test_asking_changes_nothing():
     assert accounts.check(job) == accounts.check(job) == ()
     accounts.record(job)
     assert accounts.check(job)[0].available == 1
+
+
+def test_a_cap_on_a_kind_that_no_row_has_is_an_error():
+    misspelt = evaluated(NODES, queues={"team": {"accelerator_caps": {"gpu": 4, "TPU": 4}}})
+    (finding,) = findings(misspelt, "cap-without-kind")
+    assert (finding.severity, finding.evidence) == ("error", {"kind": "gpu"})

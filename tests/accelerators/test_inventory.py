@@ -125,3 +125,9 @@ def test_a_jobs_devices_come_from(items, expected):
         assert (job.accelerators, job.accelerator_bounds) == ({"GPU": None}, {"GPU": expected})
     else:
         assert (job.accelerators, job.accelerator_bounds) == ({"GPU": expected}, {})
+
+
+def test_a_reservation_of_an_unknown_amount_has_bounds():
+    vgpu = node("n1", "volcano.sh/vgpu-number=80 vgpu-cores=800")
+    admitted = group("a", "volcano.sh/vgpu-number=4 vgpu-cores=200", "Inqueue")
+    assert evaluated([vgpu, admitted]).inventory.kinds["GPU"].reserved_bounds == DeviceRange(0, 4)

@@ -12,6 +12,7 @@ def find(snapshot: Snapshot, policy: Policy, converter: Converter) -> tuple[Find
     census = Census.of(snapshot, converter)
     return (
         *names.unmapped(census),
+        *names.caps_without_rows(policy),
         *names.misread_nodes(census, policy),
         *workloads.slices_for_cards(census),
         *workloads.unknown_under_cap(census, policy),

@@ -9,7 +9,7 @@ from msgspec import structs
 from engine.accelerators.census import Census
 from engine.accelerators.devices import number
 from engine.accelerators.nodes import NodeClass, Use
-from engine.accelerators.rows import row_key
+from engine.accelerators.rows import kinds_of, row_key
 from engine.accelerators.table import QUOTA_PREFIXES, precedence
 from engine.policy import Policy
 from engine.results import Finding
@@ -45,6 +45,22 @@ def unmapped(census: Census) -> Iterator[Finding]:
                 remedy="Add a mapping row for it, with the role ignore if it is not a device.",
                 jobs=tuple(sorted(jobs)[:MAX_EXAMPLES]),
                 evidence={"name": name, "nodes": nodes[:MAX_EXAMPLES], "node_count": len(nodes)},
+            )
+
+
+def caps_without_rows(policy: Policy) -> Iterator[Finding]:
+    """A policy file is not checked as a save is, and a kind's last row can be deleted."""
+    kinds = kinds_of(policy.accelerator_mappings)
+    for queue, override in sorted(policy.queues.items()):
+        for kind in sorted(override.accelerator_caps.keys() - set(kinds)):
+            yield Finding(
+                code="cap-without-kind",
+                severity="error",
+                message=f"The cap of queue {queue} on {kind} holds no job, because no mapping row "
+                "has that kind.",
+                remedy=f"Add a row, or name one of these kinds: {', '.join(kinds)}.",
+                queues=(queue,),
+                evidence={"kind": kind},
             )
 
 
