@@ -9,14 +9,13 @@ from clusters.enforcement.refresh import Refresh
 from clusters.enforcement.rules import decode_amounts
 from clusters.enforcement.tally import ASKED_EVERY
 from engine.accelerators.devices import number
+from engine.accelerators.findings.names import MAX_EXAMPLES
 from engine.conf import PluginConf, parse_conf
 from engine.enforcement import enforcement
 from engine.evaluation import Evaluation
 from engine.results import Finding
 from engine.snapshot import Snapshot
 from policies.models import Cluster
-
-MAX_JOBS = 10
 
 
 def find(
@@ -73,7 +72,7 @@ def _not_reached(cluster: Cluster, snapshot: Snapshot) -> Iterator[Finding]:
             "admitted without a call arriving. Caps and consent are not being enforced.",
             remedy="Check that the scheduler can reach `extender.urlPrefix`, and that the URL has "
             "this cluster's name and current secret. The scheduler's log gives the error.",
-            jobs=tuple(unasked[:MAX_JOBS]),
+            jobs=tuple(unasked[:MAX_EXAMPLES]),
             evidence={"last_asked": extender.asked_at and extender.asked_at.isoformat()},
         )
 
@@ -117,7 +116,7 @@ def _starving(
             "which can starve other jobs under that cap.",
             remedy="Fix or delete that job, or put the extender last in its tier, where Volcano "
             "asks it only about jobs that the other plugins permit.",
-            jobs=(group.key, *rivals[:MAX_JOBS]),
+            jobs=(group.key, *rivals[:MAX_EXAMPLES]),
             queues=(group.queue,),
             evidence={"devices": amounts, "others_waiting": len(rivals)},
         )

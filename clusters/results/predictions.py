@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-STARTING = ("starts", "preempts")
+from engine.effects import STARTING
+
 STARTED = ("running", "evicted", "finished")  # Only a pod that is on a node can be evicted.
 SYNCS_TO_START = 2
 

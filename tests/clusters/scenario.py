@@ -10,22 +10,14 @@ from clusters.models import ClusterState, Job
 from clusters.snapshots import Reading, store_reading
 from manifests import KINDS, Objects
 from policies import edits
+from tests.accelerators.objects import GPU, VOLCANO, as_files, item
 
-GPU = "nvidia.com/gpu"
-VOLCANO = "scheduling.volcano.sh/v1beta1"
 CONF = """
 actions: enqueue, allocate, preempt, backfill
 tiers:
 - plugins: [{name: priority}, {name: gang, enablePreemptable: false}, {name: conformance}]
 - plugins: [{name: predicates}, {name: proportion}]
 """
-
-
-def item(api_version, kind, name, namespace=None, **fields):
-    metadata = {"name": name, "uid": f"{kind}-{name}", "creationTimestamp": "2026-01-01T00:00:00Z"}
-    if namespace:
-        metadata["namespace"] = namespace
-    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
 
 
 def node(name="gpu-1", gpus=8):
@@ -79,9 +71,7 @@ def over_capability():
 
 
 def as_dump(items):
-    return [
-        ("dump.json", json.dumps({"apiVersion": "v1", "kind": "List", "items": items}).encode())
-    ]
+    return as_files(items, "dump.json")
 
 
 def reading(cluster, items):

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 from django.contrib.auth.models import Group, User
 
@@ -7,14 +5,14 @@ from clusters.evaluation import evaluate_cluster
 from clusters.registry import add_cluster
 from policies import roles
 from policies.models import QueueOwner
+from tests.accelerators.objects import as_files
 from tests.policies.browser import Browser
 from tests.policies.small_cluster import objects
 
 
 @pytest.fixture
 def cluster(db):
-    dump = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects()}).encode()
-    return add_cluster("prod", dump=[("dump.json", dump)])
+    return add_cluster("prod", dump=as_files(objects()))
 
 
 def member(name, role=None):

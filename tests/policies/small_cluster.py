@@ -1,23 +1,16 @@
 """One node of 8 GPUs. `vision/train` is held by its queue, and `serving/rank` would start."""
 
-GPU = "nvidia.com/gpu"
-VOLCANO = "scheduling.volcano.sh/v1beta1"
-
-
-def _object(api_version, kind, name, namespace=None, **body):
-    metadata = {"name": name, "uid": f"{kind}-{name}", "creationTimestamp": "2026-01-01T00:00:00Z"}
-    metadata |= {"namespace": namespace} if namespace else {}
-    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **body}
+from tests.accelerators.objects import GPU, VOLCANO, item
 
 
 def _queue(name, parent="root", **spec):
     spec = {"weight": 1, "parent": parent, **spec}
-    return _object(VOLCANO, "Queue", name, spec=spec, status={"state": "Open"})
+    return item(VOLCANO, "Queue", name, spec=spec, status={"state": "Open"})
 
 
 def _job(queue, name, gpus):
     spec = {"queue": queue, "minMember": 1, "minResources": {GPU: gpus}}
-    return _object(VOLCANO, "PodGroup", name, queue, spec=spec, status={"phase": "Pending"})
+    return item(VOLCANO, "PodGroup", name, queue, spec=spec, status={"phase": "Pending"})
 
 
 def objects():
@@ -25,7 +18,7 @@ def objects():
     ready = [{"type": "Ready", "status": "True"}]
     status = {"allocatable": room, "capacity": room, "conditions": ready}
     return [
-        _object("v1", "Node", "node-1", status=status),
+        item("v1", "Node", "node-1", status=status),
         _queue("root", parent=""),
         _queue("research", capability={GPU: 6}, deserved={GPU: 4}),
         _queue("vision", "research", capability={GPU: 2}, deserved={GPU: 2}),
