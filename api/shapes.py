@@ -162,7 +162,7 @@ class Apply(Struct):
     freshness: Freshness
 
 
-# The keys that the engine's report adds to a type and to those derived from it, or changes.
+# The keys that the engine's report adds, changes or (None) leaves out, also in derived types.
 WORDED: dict[type, dict[str, Any]] = {
     reasons.BaseReason: {"message": str, "blockers": list[str]},
     reasons.Shortfall: {"short": float},
@@ -180,7 +180,7 @@ WORDED: dict[type, dict[str, Any]] = {
         "created": datetime,
         "fixes": list[advice.Fix],
     },
-    results.Eviction: {"message": str},
+    results.Eviction: {"message": str, "caused_by_name": None},
     advice.Fix: {"changes": list[FixChange], "commands": list[str]},
     Preview: {"summary": str, "harms": bool},
 }

@@ -172,7 +172,7 @@ EMPTY = ("/admin/no-such-page", "/admin/r/{content_type}/{cluster}/", "/api/v1/n
 def things(prod):
     """One of everything that a route can name. The queue and the flag are the owner's."""
     policy = {
-        "queues": {"research": {"capability": {"nvidia.com/gpu": 8}}},
+        "queues": {"research": {"deserved": {"nvidia.com/gpu": 2}}},
         "sharing_flags": [{"queue": "research", "enable_share_gpu": True}],
     }
     edits.patch_policy(prod, policy, author="a test")
