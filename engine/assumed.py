@@ -1,5 +1,6 @@
 """The second cycle's snapshot. Volcano's job controller creates pods only after admission."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import chain, repeat
@@ -9,16 +10,30 @@ from msgspec import structs
 from engine.cycle.jobs import Job, Status, Task
 from engine.cycle.ledger import Ledger
 from engine.cycle.phases import Ending
+from engine.cycle.vectors import PODS
 from engine.owners import Owners
 from engine.pods import Container, Pod, PodShape
 from engine.quantity import is_bytes
 from engine.selectors import Toleration
 from engine.snapshot import Snapshot
+from engine.workloads import Workload
 
-# No cluster holds more pods, so a larger job cannot start whatever the rest of them ask for.
-_MAX_PODS = 150_000
+_MAX_PODS = 150_000  # as many as Kubernetes supports in a cluster
+_FEW_PODS = 1_000  # so many are cheap to try, and tell more than a bare refusal
 _RESERVED_TAINTS = ("node.kubernetes.io/", "node-role.kubernetes.io/")
-SPLIT_NOTE = "Its pods are not known, so minResources was split evenly among its members."
+
+
+def split_note(job: Job) -> str:
+    if job.minimum and job.minimum.asked:
+        return "Its pods are not known, so minResources was split evenly among its members."
+    return (
+        "Its pods are not known and it has no minResources, so they were taken to ask for nothing."
+    )
+
+
+def _pod_limit(ledger: Ledger) -> int:
+    """More pods of one job than this cannot all be placed, whatever they ask for."""
+    return min(max(int(ledger.nodes.total.get(PODS, 0)), _FEW_PODS), _MAX_PODS)
 
 
 def awaiting_pods(ledger: Ledger, endings: Mapping[Job, Ending], owners: Owners) -> list[Job]:
@@ -27,9 +42,16 @@ def awaiting_pods(ledger: Ledger, endings: Mapping[Job, Ending], owners: Owners)
         job
         for job in ledger.active
         if not job.tasks
+        and job.group.min_member <= _pod_limit(ledger)
         and endings[job].verdict == "waits"
         and owners.state(job.group) in ("active", "unknown")
+        and not _is_scaled_to_zero(owners.workload(job.group))
     ]
+
+
+def _is_scaled_to_zero(workload: Workload | None) -> bool:
+    templates = workload.templates if workload else ()
+    return bool(templates) and not any(template.replicas for template in templates)
 
 
 def is_split(job: Job, owners: Owners) -> bool:
@@ -40,7 +62,8 @@ def is_split(job: Job, owners: Owners) -> bool:
 def assumed_pods(ledger: Ledger, job: Job, owners: Owners) -> Iterator[Pod]:
     group, workload = job.group, owners.workload(job.group)
     if workload and workload.templates:
-        prototypes = [(t.pod, range(min(t.replicas, _MAX_PODS))) for t in workload.templates]
+        limit = _pod_limit(ledger)
+        prototypes = [(t.pod, range(min(t.replicas, limit))) for t in workload.templates]
         pods = ((pod, number) for pod, numbers in prototypes for number in numbers)
     else:
         pods = ((pod, number) for number, pod in enumerate(_split(ledger, job)))
@@ -59,7 +82,7 @@ def assumed_pods(ledger: Ledger, job: Job, owners: Owners) -> Iterator[Pod]:
 
 def _split(ledger: Ledger, job: Job) -> Iterator[Pod]:
     group = job.group
-    members = min(max(1, group.min_member), _MAX_PODS)
+    members = max(1, group.min_member)
     amounts = {
         name: amount
         for name, amount in (group.min_resources or {}).items()
@@ -76,33 +99,36 @@ def _split(ledger: Ledger, job: Job) -> Iterator[Pod]:
     priority_class = next(
         (pc for pc in ledger.snapshot.priority_classes if pc.name == group.priority_class), None
     )
-    base = PodShape(
+    shape = PodShape(
         tolerations=tuple(sorted(tolerations, key=lambda toleration: toleration.key)),
         never_preempts=bool(priority_class and priority_class.never_preempts),
     )
     minimums = sorted(group.min_task_member.items()) if job.has_role_minimums else []
     roles = chain(*(repeat(role, count) for role, count in minimums), repeat(""))
-    shapes: dict[tuple[Fraction, ...], PodShape] = {}
+    parts = {name: _parts(name, amount, members) for name, amount in amounts.items()}
+    changes = {0, *(left_over for _, _, left_over in parts.values())}
     for number, role in zip(range(members), roles, strict=False):
-        requests = {
-            name: _part(amount, members, number, per_unit=1000 if name == "cpu" else 1)
-            for name, amount in amounts.items()
-        }
-        shape = structs.replace(base, containers=(Container("main", requests),))
+        if number in changes:
+            requests = {
+                name: larger if number < left_over else smaller
+                for name, (smaller, larger, left_over) in parts.items()
+            }
+            shape = structs.replace(shape, containers=(Container("main", requests),))
         yield Pod(
             group.namespace,
             f"{group.known_name}-member",
-            shapes.setdefault(tuple(requests.values()), shape),
+            shape,
             role=role,
             priority=job.priority,
             priority_class=group.priority_class,
         )
 
 
-def _part(amount: Fraction, members: int, number: int, *, per_unit: int) -> Fraction:
-    """One member's part in whole units. The first members take what is left over."""
-    each, left_over = divmod(-(-amount * per_unit // 1), members)
-    return Fraction(each + (number < left_over), per_unit)
+def _parts(name: str, amount: Fraction, members: int) -> tuple[Fraction, Fraction, int]:
+    """A member's part in whole units, that with one unit more, and how many members take that."""
+    per_unit = 1000 if name == "cpu" else 1
+    each, left_over = divmod(math.ceil(amount * per_unit), members)
+    return Fraction(each, per_unit), Fraction(each + 1, per_unit), left_over
 
 
 def next_snapshot(ledger: Ledger, endings: Mapping[Job, Ending], pods: Sequence[Pod]) -> Snapshot:

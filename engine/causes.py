@@ -23,6 +23,7 @@ OBSTACLES: dict[EvictionObstacle, str] = {
     "not-starving": "Volcano does not count the job as starving",
     "policy-never": "its pods have preemptionPolicy Never",
     "nominated": "its pod already has a nominated node, and waits for that",
+    "network-topology": "it skips jobs that have a networkTopology",
     "queue-at-share": "the job would take its queue beyond what that deserves",
     "no-candidates": "no pod of {} holds what it needs on a node open to it",
     "not-preemptable": "pods are marked as not preemptable",

@@ -94,7 +94,7 @@ def _job_results(scheduler: Scheduler, outcome: Outcome, owners: Owners) -> dict
             owner_kind=group.owner.kind if group.owner else "",
             queue=group.queue,
             created=group.created,
-            priority=job.priority if isinstance(job, Job) else 0,
+            priority=job.priority if isinstance(job, Job) else ledger.priority_of(group),
             min_member=group.min_member,
             pods=len(pods),
             verdict=answer.verdict,
@@ -129,6 +129,7 @@ def _job_results(scheduler: Scheduler, outcome: Outcome, owners: Owners) -> dict
             if (key := group.key) not in results:
                 add(key, group, strays[key], outcome.answer(group, key))
         results = dict(sorted(results.items()))
+    unmodelled.name_on_victims(results)
     _number_waiting(outcome, results)
     return results
 

@@ -13,13 +13,15 @@ def evictions_of(session: Session) -> tuple[Eviction, ...]:
     evictions = []
     for task, victim in session.ledger.victims.items():
         account = plugin.accounts[task.job.queue.name] if plugin else None
+        claimant = victim.claimant.job.group
         evictions.append(
             Eviction(
                 pod=task.pod.key,
                 node=task.pod.node,
                 job=task.job.key,
                 queue=task.job.queue.name,
-                caused_by=victim.claimant.job.key,
+                caused_by=claimant.key,
+                caused_by_name=f"{claimant.namespace}/{claimant.known_name}",
                 action=victim.action,
                 plugins=victim.plugins,
                 breaks_gang=_breaks_gang(task.job),

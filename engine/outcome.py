@@ -2,7 +2,7 @@
 
 from msgspec import Struct, structs
 
-from engine.assumed import SPLIT_NOTE, assumed_pods, awaiting_pods, is_split, next_snapshot
+from engine.assumed import assumed_pods, awaiting_pods, is_split, next_snapshot, split_note
 from engine.cycle.jobs import Job, Status
 from engine.cycle.phases import RUNS_ON, Ending, ending
 from engine.cycle.session import Session
@@ -77,7 +77,7 @@ class Outcome:
                 # Only minResources as a whole can show that the job never fits.
                 sure = [reason for reason in answer.reasons if isinstance(reason, NeverFits)]
                 reasons = (*(r for r in reasons if not isinstance(r, NeverFits)), *sure)
-                answer = structs.replace(answer, notes=(SPLIT_NOTE,))
+                answer = structs.replace(answer, notes=(split_note(job),))
             self.answers[job.key] = structs.replace(
                 answer, verdict=end.verdict, reasons=reasons, assumed=later
             )

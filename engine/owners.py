@@ -1,5 +1,6 @@
 """Who owns each PodGroup, and what state that owner is in."""
 
+from functools import cached_property
 from typing import Literal
 
 from engine.pods import OwnerRef
@@ -18,7 +19,7 @@ _READABLE = {
 
 class Owners:
     def __init__(self, snapshot: Snapshot) -> None:
-        self._kinds_read = snapshot.kinds_read
+        self._kinds_read, self._pods = snapshot.kinds_read, snapshot.pods
         self._by_uid = {w.uid: w for w in snapshot.workloads if w.uid}
         self._by_name = {(w.kind, w.namespace, w.name): w for w in snapshot.workloads}
 
@@ -37,8 +38,14 @@ class Owners:
             if workload.state == "active" and not workload.uses_volcano:
                 return "other-scheduler"
             return workload.state
-        return "gone" if group.owner and self._was_listed(group.owner) else "unknown"
+        return "gone" if group.owner and self._is_gone(group.namespace, group.owner) else "unknown"
 
-    def _was_listed(self, owner: OwnerRef) -> bool:
+    @cached_property
+    def _pod_names(self) -> set[tuple[str, str]]:
+        return {(pod.namespace, pod.name) for pod in self._pods}
+
+    def _is_gone(self, namespace: str, owner: OwnerRef) -> bool:
+        if (owner.api_version, owner.kind) == ("v1", "Pod"):
+            return "Pod" in self._kinds_read and (namespace, owner.name) not in self._pod_names
         api_group = owner.api_version.partition("/")[0]
         return _READABLE.get((api_group, owner.kind)) in self._kinds_read

@@ -99,12 +99,14 @@ class ActionMissing(BaseReason, frozen=True, kw_only=True, tag="action-missing")
 
 class NoPods(BaseReason, frozen=True, kw_only=True, tag="no-pods"):
     owner_state: Literal["active", "suspended", "finished", "gone", "other-scheduler", "unknown"]
+    ended: int = 0  # pods that have failed or are terminating
 
 
 class TooFewPods(BaseReason, frozen=True, kw_only=True, tag="too-few-pods"):
     requested: int
     available: int
     role: str = ""
+    ended: int = 0  # more pods, which have failed, are terminating or are in an unknown state
 
 
 class PodsGated(BaseReason, frozen=True, kw_only=True, tag="pods-gated"):
@@ -176,6 +178,7 @@ EvictionObstacle = Literal[
     "not-starving",
     "policy-never",
     "nominated",
+    "network-topology",
     "queue-at-share",
     "no-candidates",
     "not-preemptable",
@@ -211,6 +214,7 @@ class NeverFits(BaseReason, frozen=True, kw_only=True, tag="never-fits"):
     resource: str | None = None
     requested: float | None = None
     available: float | None = None
+    kept_off: tuple[NodeCount, ...] = ()  # the nodes that are large enough, and closed to the pod
 
 
 class BackToPending(BaseReason, frozen=True, kw_only=True, tag="back-to-pending"):

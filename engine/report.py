@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from engine.evaluation import Evaluation
-from engine.reasons import LimitStep, NoNodeFits, Reason, Shortfall
+from engine.reasons import LimitStep, NeverFits, NodeCount, NoNodeFits, Reason, Shortfall
 from engine.results import Eviction, Finding, JobResult, QueueResult
 from engine.wording import (
     describe,
@@ -33,6 +33,11 @@ def _word_steps(plain: list[Json], steps: tuple[LimitStep, ...], resource: str) 
         entry["message"] = describe_step(step, resource)
 
 
+def _word_counts(plain: list[Json], counts: tuple[NodeCount, ...]) -> None:
+    for entry, count in zip(plain, counts, strict=True):
+        entry["message"] = describe_nodes(count)
+
+
 def _word_reason(plain: Json, reason: Reason) -> Json:
     plain["message"] = describe(reason)
     plain["blockers"] = [holder["job"] for holder in plain.get("holders", ())] or plain.get(
@@ -45,8 +50,9 @@ def _word_reason(plain: Json, reason: Reason) -> Json:
     if isinstance(reason, Shortfall):
         _word_steps(plain["derivation"], reason.derivation, reason.resource)
     elif isinstance(reason, NoNodeFits):
-        for entry, count in zip(plain["causes"], reason.causes, strict=True):
-            entry["message"] = describe_nodes(count)
+        _word_counts(plain["causes"], reason.causes)
+    elif isinstance(reason, NeverFits):
+        _word_counts(plain["kept_off"], reason.kept_off)
     return plain
 
 
@@ -76,7 +82,9 @@ def queue_json(queue: QueueResult) -> Json:
 
 
 def eviction_json(eviction: Eviction) -> Json:
-    return _plain(eviction) | {"message": describe_eviction(eviction)}
+    plain = _plain(eviction)
+    del plain["caused_by_name"]  # only for the sentence
+    return plain | {"message": describe_eviction(eviction)}
 
 
 def finding_json(finding: Finding) -> Json:

@@ -90,6 +90,7 @@ class Eviction(Struct, frozen=True, kw_only=True):
     job: str
     queue: str
     caused_by: str  # a job's key
+    caused_by_name: str  # its namespace, and the name that people know
     action: Literal["preempt", "reclaim"]
     plugins: tuple[str, ...]  # those of the deciding tier that allowed it
     breaks_gang: bool

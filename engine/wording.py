@@ -36,13 +36,16 @@ def describe_nodes(count: r.NodeCount) -> str:
 
 def _shortfall(reason: r.Shortfall, whose: str) -> str:
     resource = reason.resource
-    limit, left = humanise(resource, reason.limit), humanise(resource, max(0, reason.available))
+    limit, left = humanise(resource, reason.limit), humanise(resource, reason.available)
     needs = f"Needs {amount_of(resource, reason.requested)}"
     if not reason.limit and reason.derivation[:1] == (r.LimitStep("cluster-size", 0),):
         return f"{needs}, but the cluster has no {resource}."
     if reason.available == reason.limit:
         return f"{needs}, but {whose} is {limit}."
     short = humanise(resource, reason.requested - reason.available)
+    if reason.available < 0:
+        over = humanise(resource, -reason.available)
+        return f"{needs}, but {whose} of {limit} is already exceeded by {over}: {short} short."
     return f"{needs}, but {whose} of {limit} leaves {left}: {short} short."
 
 
@@ -66,18 +69,40 @@ def _no_node(reason: r.NoNodeFits) -> str:
     return f"{sentence} {needs}: {free} free, at most {nearest} on one node."
 
 
-def _never(reason: r.NeverFits) -> str:
-    name, start = reason.resource or "pods", "It can never run on this cluster"
+def _never_cause(reason: r.NeverFits) -> str:
+    name = reason.resource or "pods"
     needs, has = amount_of(name, reason.requested or 0), humanise(name, reason.available or 0)
     if reason.scope == "no-node":
-        return f"{start}: no node matches its selector, tolerations and volumes."
+        return "no node matches its selector, tolerations and volumes"
     if reason.scope == "gang":
-        return f"{start}: it needs {needs} at once, and the empty cluster holds {has} of it."
+        return f"it needs {needs} at once, and the empty cluster holds {has} of it"
+    # "0 GPUs" would puzzle where the cluster has GPUs under another vendor's name.
     if reason.scope == "cluster":
-        return f"{start}: it needs {needs}, and the cluster has {has}."
+        return f"it needs {needs}, and the cluster has {has if reason.available else f'no {name}'}"
     if reason.resource is None:
-        return f"{start}: no one node open to it has all that a pod asks for."
-    return f"{start}: one pod needs {needs}, and the largest node open to it has {has}."
+        return "no one node open to it has all that a pod asks for"
+    if not reason.available:
+        return f"one pod needs {needs}, and no node open to it has {name}"
+    return f"one pod needs {needs}, and the largest node open to it has {has}"
+
+
+def _never(reason: r.NeverFits) -> str:
+    sentence = f"It can never run on this cluster: {_never_cause(reason)}."
+    closed = listed([describe_nodes(count) for count in reason.kept_off])
+    return f"{sentence} Of the nodes that are large enough, {closed}." if closed else sentence
+
+
+def _no_pods(reason: r.NoPods) -> str:
+    if not reason.ended:
+        return f"It has no pods{NO_PODS[reason.owner_state]}."
+    owner = "" if reason.owner_state in ("active", "unknown") else NO_PODS[reason.owner_state]
+    return f"It has no pods but {reason.ended:,} failed or terminating{owner}."
+
+
+def _too_few(reason: r.TooFewPods) -> str:
+    role = f" of role {reason.role}" if reason.role else ""
+    ended = f", besides {reason.ended:,} failed, terminating or lost" if reason.ended else ""
+    return f"It needs {counted(reason.requested, 'pod')}{role} and has {reason.available:,}{ended}."
 
 
 def _hierarchy(reason: r.HierarchyBroken) -> str:
@@ -111,10 +136,9 @@ def describe(reason: r.Reason) -> str:  # noqa: C901 (one case for each reason)
         case r.ActionMissing():
             return f"The scheduler conf lacks the {reason.action} action, which its pods need."
         case r.NoPods():
-            return f"It has no pods{NO_PODS[reason.owner_state]}."
+            return _no_pods(reason)
         case r.TooFewPods():
-            role = f" of role {reason.role}" if reason.role else ""
-            return f"It needs {counted(reason.requested, 'pod')}{role} and has {reason.available}."
+            return _too_few(reason)
         case r.PodsGated():
             gates = listed(reason.gates)
             return f"A scheduling gate holds back {counted(reason.pods, 'pod')}: {gates}."
@@ -128,7 +152,9 @@ def describe(reason: r.Reason) -> str:  # noqa: C901 (one case for each reason)
         case r.NoNodeFits():
             return _no_node(reason)
         case r.GangIncomplete():
-            return f"It needs {reason.requested} pods at once, with room for {reason.available}."
+            return (
+                f"It needs {reason.requested:,} pods at once, with room for {reason.available:,}."
+            )
         case r.SharingConsent():
             holders = listed([holder.name for holder in reason.holders])
             return (
@@ -188,5 +214,7 @@ def describe_eviction(eviction: Eviction) -> str:
     }
     done = listed([harm for harm, happens in harms.items() if happens])
     when = ", once that job has its pods" if eviction.assumed else ""
-    sentence = f"{verb} for {eviction.caused_by}{when}, as allowed by {listed(eviction.plugins)}."
+    sentence = (
+        f"{verb} for {eviction.caused_by_name}{when}, as allowed by {listed(eviction.plugins)}."
+    )
     return f"{sentence} This {done}." if done else sentence

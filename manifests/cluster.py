@@ -1,31 +1,23 @@
 """Nodes, queues and the scheduler's lesser objects as engine values."""
 
-from fractions import Fraction
-
 from engine.quantity import parse_quantity
 from engine.selectors import Taint
 from engine.snapshot import Budget, Claim, Node, PriorityClass, Queue, Quota, StorageClass, Volume
 from manifests import values
 from manifests.objects import Objects
 from manifests.schema import cluster
-from manifests.schema.common import Quantities
+
+# The API server gives a new claim the default class. No class has this name, so it is unknown.
+_DEFAULT_CLASS = "(default)"
 
 
 def nodes(objects: Objects) -> tuple[Node, ...]:
-    known: dict[tuple[tuple[str, str], ...], dict[str, Fraction]] = {}
-
-    def shared(quantities: Quantities) -> dict[str, Fraction]:
-        key = tuple(quantities.items())
-        if key not in known:
-            known[key] = values.amounts(quantities)
-        return known[key]
-
     return tuple(
         Node(
             name=item.metadata.name,
             # The API server fills in either from the other.
-            allocatable=shared(item.status.allocatable or item.status.capacity),
-            capacity=shared(item.status.capacity or item.status.allocatable),
+            allocatable=values.shared_amounts(item.status.allocatable or item.status.capacity),
+            capacity=values.shared_amounts(item.status.capacity or item.status.allocatable),
             labels=item.metadata.labels,
             annotations=item.metadata.annotations,
             taints=tuple(Taint(t.key, t.value, t.effect) for t in item.spec.taints),
@@ -115,7 +107,7 @@ def claims(objects: Objects) -> tuple[Claim, ...]:
             item.metadata.namespace,
             item.metadata.name,
             item.spec.volume_name,
-            item.spec.storage_class_name,
+            item.spec.storage_class_name or ("" if item.metadata.uid else _DEFAULT_CLASS),
             item.metadata.deletion_timestamp is not None,
         )
         for item in objects.of(cluster.ClaimObject)

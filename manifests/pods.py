@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from engine.conf import TRUE_WORDS
 from engine.pods import Pod, PodShape
-from engine.quantity import Resources
 from engine.snapshot import PodGroup
 from manifests import values
 from manifests.schema.cluster import GroupCondition, GroupObject
@@ -84,15 +83,9 @@ def _read_conditions(conditions: tuple[Condition, ...]) -> tuple[bool, str, str]
 
 def group_values(items: Iterable[GroupObject], untimed: float) -> list[PodGroup]:
     groups = []
-    minimums: dict[tuple[tuple[str, str], ...], Resources] = {}
     for item in items:
         metadata, spec, status = item.metadata, item.spec, item.status
-        minimum = None
-        if spec.min_resources is not None:
-            key = tuple(spec.min_resources.items())
-            minimum = minimums.get(key)
-            if minimum is None:
-                minimum = minimums[key] = values.amounts(spec.min_resources)
+        minimum = None if spec.min_resources is None else values.shared_amounts(spec.min_resources)
         group = PodGroup(
             metadata.namespace,
             metadata.name,

@@ -40,8 +40,8 @@ def _shape(spec: PodSpec) -> PodShape:
             *(_container(c, role_of_init(c)) for c in spec.init_containers),
             *(_container(c, "app") for c in spec.containers),
         ),
-        pod_requests=values.amounts(spec.resources.requests) if spec.resources else {},
-        overhead=values.amounts(spec.overhead),
+        pod_requests=values.shared_amounts(spec.resources.requests if spec.resources else {}),
+        overhead=values.shared_amounts(spec.overhead),
         node_selector=spec.node_selector,
         required_terms=values.node_terms(nodes.required),
         preferred_terms=tuple(values.node_term(t.preference, t.weight) for t in nodes.preferred),
@@ -69,7 +69,7 @@ def _shape(spec: PodSpec) -> PodShape:
 
 
 def _container(spec: ContainerSpec, role: Literal["app", "sidecar", "init"]) -> Container:
-    requests = values.amounts(spec.resources.requests) if spec.resources else {}
+    requests = values.shared_amounts(spec.resources.requests if spec.resources else {})
     resized = None if spec.resized is None else values.amounts(spec.resized)
     return Container(spec.name, requests, role, spec.image, resized)
 

@@ -3,9 +3,10 @@
 import re
 from datetime import datetime
 from fractions import Fraction
+from functools import lru_cache
 
 from engine.pods import OwnerRef
-from engine.quantity import parse_quantity
+from engine.quantity import Resources, parse_quantity
 from engine.selectors import NodeTerm, Requirement, Selector
 from manifests.schema.common import (
     Annotations,
@@ -15,6 +16,7 @@ from manifests.schema.common import (
     NodeSelectorTerm,
     OwnerReference,
     Quantities,
+    Quantity,
 )
 
 _LAST_SECOND = 2.0**37  # in the year 6325; near 9999, a time could not be written again
@@ -26,6 +28,16 @@ def seconds(time: datetime | None, default: float = 0.0) -> float:
 
 def amounts(quantities: Quantities) -> dict[str, Fraction]:
     return {name: parse_quantity(text) for name, text in quantities.items()}
+
+
+def shared_amounts(quantities: Quantities) -> Resources:
+    """Equal quantities give one mapping, by which the engine works out each only once."""
+    return _amounts_of(tuple(quantities.items()))
+
+
+@lru_cache(maxsize=4096)
+def _amounts_of(items: tuple[tuple[str, Quantity], ...]) -> Resources:
+    return amounts(dict(items))
 
 
 def int32(text: str) -> int | None:

@@ -46,7 +46,7 @@ def _turn(session: Session, job: Job, work: deque[Task], memory: RefusalMemory) 
     while work:
         task = work.popleft()
         if not tiers.allocatable(job, task.demand):
-            notes.over_limit([*transaction.log, task])
+            notes.over_limit(task, beside=transaction.log)
             continue
         if task.pod.role and task.pod.role in job.failed_roles:
             continue
@@ -90,10 +90,8 @@ def _worth_going_on(job: Job) -> bool:
     if group.min_member >= len(job.tasks):
         return False
     if group.min_member < sum(group.min_task_member.values()):
-        hopeful = sum(
-            task.status is Status.PENDING and task.pod.role not in job.failed_roles
-            for task in job.tasks
-        )
+        pending = job.count_roles((Status.PENDING,), best_effort=False)
+        hopeful = sum(count for role, count in pending.items() if role not in job.failed_roles)
         return job.ready + hopeful >= group.min_member
     counts = job.count_roles(READY, best_effort=True)
     return all(counts[role] >= group.min_task_member.get(role, 0) for role in job.failed_roles)

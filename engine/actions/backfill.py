@@ -2,6 +2,7 @@
 
 from engine.cycle.jobs import Job, Status, Task
 from engine.cycle.session import Session
+from engine.cycle.transaction import Transaction
 from engine.explain.nodes import explain_no_node
 
 
@@ -18,21 +19,20 @@ def backfill(session: Session) -> None:
     queues, jobs = session.line_up(work)
     for queue in queues.drain():
         for job in jobs[queue.name]:
-            for task in work[job]:
-                _place(session, task)
+            _turn(session, job, work[job])
 
 
-def _place(session: Session, task: Task) -> None:
-    ledger, job = session.ledger, task.job
-    needs = session.filter.needs(task.pod)
-    node = session.search.best(needs)
-    if node is None:
-        if ledger.explains(job) and task.pod.role not in job.failed_roles:
-            ledger.note(job, *explain_no_node(session, task))
-        job.failed_roles |= {task.pod.role}
-        return
-    ledger.place(task, node, Status.ALLOCATED)
-    if session.tiers.ready(job):
-        for member in job.tasks:
-            if member.status is Status.ALLOCATED:
-                member.status = Status.BINDING
+def _turn(session: Session, job: Job, tasks: list[Task]) -> None:
+    ledger, transaction = session.ledger, Transaction(session.ledger)
+    # Pods that allocate left unbound are bound with these, once the job is ready.
+    transaction.log += (task for task in job.tasks if task.status is Status.ALLOCATED)
+    for task in tasks:
+        node = session.search.best(session.filter.needs(task.pod))
+        if node is None:
+            if ledger.explains(job) and task.pod.role not in job.failed_roles:
+                ledger.note(job, *explain_no_node(session, task))
+            job.failed_roles |= {task.pod.role}
+            continue
+        transaction.place(task, node, Status.ALLOCATED)
+        if session.tiers.ready(job):
+            transaction.commit()

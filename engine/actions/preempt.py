@@ -17,7 +17,12 @@ _ALL_NODES_TRIED = 100
 
 def preempt(session: Session) -> None:
     tiers = session.tiers
-    starving = session.starving_jobs()
+    starving = []
+    for job in session.starving_jobs():
+        if job.group.network_topology:
+            note_obstacle(session, job, "preempt", "network-topology")
+        else:
+            starving.append(job)
     queues, jobs = session.line_up(starving)
     work = {job: deque(tiers.in_task_order(job.schedulable_tasks())) for job in starving}
     heaps = {name: LiveHeap(tiers.job_before, members) for name, members in jobs.items()}

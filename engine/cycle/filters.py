@@ -1,6 +1,6 @@
 """Which nodes a pod may use, apart from their room: the predicates plugin, and sharing consent."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from typing import Literal
 
 import numpy as np
@@ -110,12 +110,16 @@ class NodeFilter:
     def ever_eligible(self, needs: Needs) -> Mask:
         """The nodes that the pod could use once cordons and passing troubles are over."""
         mask = np.ones(len(self._nodes), dtype=np.bool_)
+        for _, passing in self.lasting_tests(needs):
+            mask &= passing
+        return mask
+
+    def lasting_tests(self, needs: Needs) -> Iterator[tuple[FixedTest, Mask]]:
         for test, passing in needs.tests:
             if test == "taint":
-                mask &= self._tolerating(needs.shape.tolerations, lasting=True)
+                yield test, self._tolerating(needs.shape.tolerations, lasting=True)
             elif test != "cordoned":
-                mask &= passing
-        return mask
+                yield test, passing
 
     def passes(self, needs: Needs, node: int) -> bool:
         """All predicates."""

@@ -1,7 +1,7 @@
 """Jobs and their tasks while a cycle runs."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Container
 from enum import IntEnum
 
@@ -75,6 +75,9 @@ class Job(Struct, eq=False):
     pending: int = 0
     pending_best_effort: int = 0
     failed_roles: frozenset[str] = frozenset()  # those with a task that found no node
+    # Tasks by role, status and whether they ask for nothing. A job is asked about its roles after
+    # each placement, so they are counted once and then kept up to date.
+    census: defaultdict[tuple[str, Status, bool], int] | None = None
 
     @property
     def awaits_admission(self) -> bool:
@@ -85,14 +88,24 @@ class Job(Struct, eq=False):
         minimums = self.group.min_task_member
         return bool(minimums) and self.group.min_member >= sum(minimums.values())
 
-    def count_roles(self, statuses: Container[Status], *, best_effort: bool) -> Counter[str]:
+    def set_status(self, task: Task, status: Status) -> None:
+        if (census := self.census) is not None:
+            role, best_effort = task.pod.role, task.best_effort
+            census[role, task.status, best_effort] -= 1
+            census[role, status, best_effort] += 1
+        task.status = status
+
+    def count_roles(self, statuses: Container[Status], *, best_effort: bool) -> dict[str, int]:
         """Tasks by role. With `best_effort`, pending tasks that ask for nothing count too."""
-        return Counter(
-            task.pod.role
-            for task in self.tasks
-            if task.status in statuses
-            or (best_effort and task.status is Status.PENDING and task.best_effort)
-        )
+        if self.census is None:
+            self.census = defaultdict(int)
+            for task in self.tasks:
+                self.census[task.pod.role, task.status, not task.demand.asked] += 1
+        counts: defaultdict[str, int] = defaultdict(int)
+        for (role, status, asks_nothing), count in self.census.items():
+            if status in statuses or (best_effort and asks_nothing and status is Status.PENDING):
+                counts[role] += count
+        return counts
 
     def short_role(self, statuses: Container[Status], *, best_effort: bool) -> str | None:
         """The first role that is below its minimum."""

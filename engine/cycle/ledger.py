@@ -17,7 +17,7 @@ from engine.cycle.vectors import Dimensions, Indexes, Request, sum_rows
 from engine.pods import Pod
 from engine.reasons import Reason
 from engine.releases import release_for
-from engine.snapshot import Queue, Snapshot
+from engine.snapshot import PodGroup, Queue, Snapshot
 
 _PHASES = {
     "Running": Status.RUNNING,
@@ -78,14 +78,14 @@ class Ledger:
 
     def _open_jobs(self, minimums: dict[int, Request | None]) -> None:
         classes = self.snapshot.priority_classes
-        priorities = {pc.name: pc.value for pc in classes}
-        default = min((pc.value for pc in classes if pc.global_default), default=0)
+        self._priorities = {pc.name: pc.value for pc in classes}
+        self._default_priority = min((pc.value for pc in classes if pc.global_default), default=0)
         groups = {group.key: group for group in self.snapshot.groups if group.queue in self.queues}
         self.jobs: list[Job] = []
         self.members: dict[str, list[int]] = {name: [] for name in self.queues}
         for index, key in enumerate(sorted(groups)):
             group = groups[key]
-            priority = priorities.get(group.priority_class, default)
+            priority = self.priority_of(group)
             minimum = minimums[id(group.min_resources)]
             phase = group.phase or "Pending"
             queue = self.queues[group.queue]
@@ -94,6 +94,9 @@ class Ledger:
         self.queue_of_job: Indexes = np.zeros(len(self.jobs), dtype=np.intp)
         for number, members in enumerate(self.members.values()):
             self.queue_of_job[members] = number
+
+    def priority_of(self, group: PodGroup) -> int:
+        return self._priorities.get(group.priority_class, self._default_priority)
 
     def _open_tasks(self) -> None:
         """Runs once for every pod, so it only notes numbers; NumPy adds them up."""
@@ -169,15 +172,17 @@ class Ledger:
         noted.extend(reason for reason in reasons if reason not in noted)
 
     def place(self, task: Task, node: int, status: Status) -> None:
-        task.node, task.status = node, status
+        task.node = node
+        task.job.set_status(task, status)
         self._book_placement(task, 1)
 
     def unplace(self, task: Task) -> None:
         self._book_placement(task, -1)
-        task.node, task.status = NO_NODE, Status.PENDING
+        task.node = NO_NODE
+        task.job.set_status(task, Status.PENDING)
 
     def evict(self, task: Task, victim: Victim) -> None:
-        task.status = Status.EVICTED
+        task.job.set_status(task, Status.EVICTED)
         self.victims[task] = victim
         task.job.ready -= 1
         self._book(task, -1, now=False)
@@ -185,7 +190,7 @@ class Ledger:
             self._show(task, -1)
 
     def unevict(self, task: Task) -> None:
-        task.status = Status.RUNNING  # as in Volcano, even if it was Bound
+        task.job.set_status(task, Status.RUNNING)  # as in Volcano, even if it was Bound
         del self.victims[task]
         task.job.ready += 1
         self._book(task, 1, now=False)

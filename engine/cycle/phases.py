@@ -66,7 +66,9 @@ def ending(ledger: Ledger, job: Job, *, owner_ended: bool) -> Ending:
 
 def _progress(job: Job, counts: list[int]) -> Verdict:
     def reaches(statuses: frozenset[Status]) -> bool:
-        enough = sum(counts[status] for status in statuses) >= max(1, job.group.min_member)
+        # Pods that have succeeded count for the minimum, but they alone do not make a job run.
+        needed = max(job.group.min_member, counts[Status.SUCCEEDED] + 1)
+        enough = sum(counts[status] for status in statuses) >= needed
         return enough and job.short_role(statuses, best_effort=False) is None
 
     if reaches(_HAD):

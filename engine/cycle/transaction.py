@@ -20,7 +20,7 @@ class Transaction:
     def commit(self) -> None:
         for task in self.log:
             if task.status is Status.ALLOCATED:
-                task.status = Status.BINDING
+                task.job.set_status(task, Status.BINDING)
         self.log.clear()
 
     def discard(self, keep: int = 0) -> None:

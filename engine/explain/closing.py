@@ -6,6 +6,7 @@ from engine.cycle.session import Session
 from engine.explain.never import EmptyCluster
 from engine.explain.obstacles import eviction_obstacles
 from engine.owners import Owners
+from engine.plugins.gang import too_few_pods
 from engine.reasons import (
     ActionMissing,
     BackToPending,
@@ -15,7 +16,6 @@ from engine.reasons import (
     PodsGated,
     Reason,
     Shortfall,
-    TooFewPods,
 )
 
 
@@ -49,7 +49,7 @@ class Explainer:
             noted = job in self._session.ledger.reasons
             return [] if noted or "enqueue" in actions else [ActionMissing(action="allocate")]
         if all(task.status in (Status.TERMINATING, Status.FAILED) for task in job.tasks):
-            return [NoPods(owner_state=self._owners.state(job.group))]
+            return [NoPods(owner_state=self._owners.state(job.group), ended=len(job.tasks))]
         if invalid := self._session.tiers.invalid(job):
             return [invalid]
         reasons: list[Reason] = []
@@ -60,5 +60,5 @@ class Explainer:
         wanted = {"backfill" if task.best_effort else "allocate" for task in pending}
         reasons += [ActionMissing(action=a) for a in sorted(wanted) if a not in actions]
         if not pending and job.ready + job.pipelined < job.group.min_member:
-            reasons.append(TooFewPods(requested=job.group.min_member, available=job.ready))
+            reasons.append(too_few_pods(job))
         return reasons

@@ -1,14 +1,16 @@
 """Whether a job could not start even on the empty cluster. In doubt, it could."""
 
 from collections import Counter
+from functools import cached_property
 
 import numpy as np
 
 from engine.cycle.filters import Needs
 from engine.cycle.jobs import Job, Status
 from engine.cycle.session import Session
-from engine.cycle.vectors import EPSILON, devices_first
-from engine.reasons import NeverFits
+from engine.cycle.vectors import EPSILON, PODS, Floats, devices_first
+from engine.quantity import is_bytes
+from engine.reasons import NeverFits, NodeCause, NodeCount
 from engine.workloads import Workload
 
 
@@ -16,11 +18,37 @@ class EmptyCluster:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._slots: dict[Needs, int] = {}
+        self._refusals: dict[Needs, NeverFits] = {}
+
+    @cached_property
+    def _offered(self) -> Floats:
+        """With the devices that a node has but does not offer now, as they are unhealthy."""
+        nodes, dims = self._session.ledger.nodes, self._session.ledger.dims
+        offered = nodes.allocatable_matrix.copy()
+        devices = [dim for dim, name in enumerate(dims.names) if dim > PODS and not is_bytes(name)]
+        distinct = {id(node.capacity): node.capacity for node in nodes.nodes}
+        dense = {key: dims.dense(dims.sparse(capacity)) for key, capacity in distinct.items()}
+        capacity = np.array([dense[id(node.capacity)] for node in nodes.nodes])
+        offered[:, devices] = np.maximum(offered, capacity)[:, devices]
+        return offered
+
+    @cached_property
+    def _total(self) -> list[float]:
+        return list(self._offered.sum(axis=0).tolist())
 
     def refuses(self, job: Job, owner: Workload | None) -> NeverFits | None:
-        session = self._session
-        if not len(session.ledger.nodes):
+        if not len(self._session.ledger.nodes):
             return None
+        return self._lacks_room(job, owner) or self._too_many(job)
+
+    def _too_many(self, job: Job) -> NeverFits | None:
+        session, members = self._session, job.group.min_member
+        if job.tasks or not (session.tiers.gangs and self._total[PODS]):
+            return None
+        return self._beyond_total({PODS: members})
+
+    def _lacks_room(self, job: Job, owner: Workload | None) -> NeverFits | None:
+        session = self._session
         wanted: Counter[tuple[str, Needs]] = Counter()
         for task in job.tasks:
             if task.status is Status.PENDING or task.status is Status.PIPELINED:
@@ -47,7 +75,7 @@ class EmptyCluster:
         """How many such pods the empty cluster holds."""
         if needs not in self._slots:
             session = self._session
-            offered = session.ledger.nodes.allocatable_matrix[session.filter.ever_eligible(needs)]
+            offered = self._offered[session.filter.ever_eligible(needs)]
             per_node = np.full(len(offered), float(2**20))
             for dim, amount in needs.demand.asked:
                 per_node = np.minimum(per_node, (offered[:, dim] + EPSILON) // amount)
@@ -64,10 +92,15 @@ class EmptyCluster:
         return None
 
     def _pod_refused(self, needs: Needs) -> NeverFits:
+        if needs not in self._refusals:
+            self._refusals[needs] = self._refusal(needs)
+        return self._refusals[needs]
+
+    def _refusal(self, needs: Needs) -> NeverFits:
         session, dims = self._session, self._session.ledger.dims
-        offered = session.ledger.nodes.allocatable_matrix[session.filter.ever_eligible(needs)]
+        offered = self._offered[session.filter.ever_eligible(needs)]
         if not len(offered):
-            return NeverFits(scope="no-node")
+            return NeverFits(scope="no-node", kept_off=self._kept_off(needs))
         for dim in devices_first(dim for dim, _ in needs.demand.asked):
             if (most := float(offered[:, dim].max())) < (amount := needs.demand.dense[dim]):
                 return NeverFits(
@@ -75,8 +108,17 @@ class EmptyCluster:
                     resource=dims.names[dim],
                     requested=dims.natural(dim, amount),
                     available=dims.natural(dim, most),
+                    kept_off=self._kept_off(needs),
                 )
-        return NeverFits(scope="pod")
+        return NeverFits(scope="pod", kept_off=self._kept_off(needs))
+
+    def _kept_off(self, needs: Needs) -> tuple[NodeCount, ...]:
+        left = (self._offered + EPSILON > needs.demand.dense).all(axis=1)
+        counts: Counter[NodeCause] = Counter()
+        for test, passing in self._session.filter.lasting_tests(needs):
+            counts[test] += int(np.count_nonzero(left & ~passing))
+            left &= passing
+        return tuple(NodeCount(cause, nodes) for cause, nodes in counts.items() if nodes)
 
     def _too_small(self, job: Job) -> NeverFits | None:
         return self._beyond_total(dict(job.minimum.asked)) if job.minimum else None
@@ -94,7 +136,7 @@ class EmptyCluster:
     def _beyond_total(self, amounts: dict[int, float]) -> NeverFits | None:
         ledger = self._session.ledger
         for dim in devices_first(amounts):
-            if amounts[dim] > (total := ledger.nodes.total.get(dim, 0.0)):
+            if amounts[dim] > (total := self._total[dim]):
                 return NeverFits(
                     scope="cluster",
                     resource=ledger.dims.names[dim],

@@ -57,9 +57,8 @@ class TurnNotes:
         self._over_limit: list[Task] = []
         self._no_node: list[Reason] = []
 
-    def over_limit(self, tasks: list[Task]) -> None:
-        """The last of the tasks does not fit the queue beside the others."""
-        self._over_limit = self._over_limit or tasks
+    def over_limit(self, task: Task, *, beside: list[Task]) -> None:
+        self._over_limit = self._over_limit or [*beside, task]
 
     def no_node(self, task: Task, *, after: int) -> None:
         if self._wanted and not self._no_node:

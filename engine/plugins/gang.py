@@ -9,10 +9,18 @@ from engine.cycle.vectors import Mask
 from engine.reasons import Reason, TooFewPods
 
 _VALID = PROMISED | {Status.PENDING}
+_ENDED = frozenset(Status) - _VALID
 
 
 def has_minimum(job: Job) -> bool:
     return job.ready + job.pending_best_effort >= job.group.min_member
+
+
+def too_few_pods(job: Job) -> TooFewPods:
+    present = job.ready + job.pipelined + job.pending
+    return TooFewPods(
+        requested=job.group.min_member, available=present, ended=len(job.tasks) - present
+    )
 
 
 class Gang(Plugin):
@@ -20,12 +28,14 @@ class Gang(Plugin):
 
     def invalid(self, job: Job) -> Reason | None:
         if (role := job.short_role(_VALID, best_effort=False)) is not None:
-            present = job.count_roles(_VALID, best_effort=False)[role]
-            needed = job.group.min_task_member[role]
-            return TooFewPods(requested=needed, available=present, role=role)
-        present = job.ready + job.pipelined + job.pending
-        if present < job.group.min_member:
-            return TooFewPods(requested=job.group.min_member, available=present)
+            return TooFewPods(
+                requested=job.group.min_task_member[role],
+                available=job.count_roles(_VALID, best_effort=False)[role],
+                role=role,
+                ended=job.count_roles(_ENDED, best_effort=False)[role],
+            )
+        if job.ready + job.pipelined + job.pending < job.group.min_member:
+            return too_few_pods(job)
         return None
 
     def ready(self, job: Job) -> bool:

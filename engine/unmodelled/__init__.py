@@ -1,13 +1,14 @@
 """What the engine does not model, named on the jobs that it can affect and on no others."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from engine.cycle.jobs import Job
 from engine.cycle.session import Session
 from engine.owners import Owners
-from engine.reasons import NeverFits, NoNodeFits, Reason
-from engine.results import Eviction, Verdict
+from engine.reasons import NeverFits, Reason
+from engine.results import Eviction, JobResult, Verdict
 from engine.unmodelled.features import DYNAMIC_RESOURCES, SHARED_DEVICES, PodFeatures
+from engine.unmodelled.images import IMAGE_LOCALITY, ImageLocality
 from engine.unmodelled.older import OlderRelease
 from engine.unmodelled.parts import Part, parts_of
 from engine.unmodelled.setup import Setup, setup_gaps
@@ -17,6 +18,7 @@ class Unmodelled:
     def __init__(self, session: Session, owners: Owners, evictions: Sequence[Eviction]) -> None:
         self._session, self._owners = session, owners
         self._features = PodFeatures(session)
+        self._images = ImageLocality(session.ledger)
         self._gaps = setup_gaps(session.ledger.conf, session.ledger.snapshot.scheduler)
         self._older = OlderRelease(session)
         self._setup = Setup(session)
@@ -31,10 +33,23 @@ class Unmodelled:
         found = [gap.phrase for gap in self._gaps if self._setup.affects(gap, job, parts)]
         if parts & (Part.ADMISSION | Part.PLACEMENT):
             found += self._features.of(job, self._owners.workload(job.group), parts)
-        if reasons and any(isinstance(reason, NoNodeFits) for reason in reasons):
-            found += self._features.image_locality()
+        if reasons and self._images.may_leave_room(job, reasons):
+            found.append(IMAGE_LOCALITY)
         found += self._older.of(job, parts)
         return tuple(dict.fromkeys(found))
+
+    def name_on_victims(self, results: Mapping[str, JobResult]) -> None:
+        """An eviction is no surer than the placement that causes it."""
+        own = {key: results[key].not_modelled for key in self._claimants}
+        for task, victim in self._session.ledger.victims.items():
+            loser, winner = results[task.job.key], results[victim.claimant.job.key]
+            phrases = list(own[winner.key])
+            if victim.action == "preempt" and self._images.steers(victim.claimant):
+                phrases.append(IMAGE_LOCALITY)
+            for phrase in phrases if loser.verdict == "evicted" else ():
+                named = f"for {winner.name}, which evicts it: {phrase}"
+                if phrase not in loser.not_modelled and named not in loser.not_modelled:
+                    loser.not_modelled += (named,)
 
     @staticmethod
     def only_certain(reasons: tuple[Reason, ...], phrases: Sequence[str]) -> tuple[Reason, ...]:

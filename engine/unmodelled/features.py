@@ -93,16 +93,3 @@ class PodFeatures:
             and selects(term.selector, pod.labels)
             for namespace, term in self._repellers
         )
-
-    def image_locality(self) -> list[str]:
-        """It only moves pods between nodes, so it matters to a job that then finds no node."""
-        return ["image locality"] if self._images_moved_pods else []
-
-    @cached_property
-    def _images_moved_pods(self) -> bool:
-        nodeorder, nodes = self._ledger.conf.plugin("nodeorder"), self._ledger.nodes.nodes
-        if nodeorder is None or not nodeorder.arguments.integer("imagelocality.weight", 1):
-            return False
-        placed = (task for task in self._ledger.moved if task.status is Status.BINDING)
-        images = {container.image for task in placed for container in task.pod.shape.containers}
-        return any(0 < sum(image in node.images for node in nodes) < len(nodes) for image in images)

@@ -38,8 +38,19 @@ _EXTENDER_HOOKS = {
     "preemptable": _EVICTING,
     "reclaimable": _EVICTING,
 }
-# Feature gates that change no decision.
-_HARMLESS_GATES = ("CSIStorage", "PodDisruptionBudgetsSupport", "VolcanoJobSupport")
+# Feature gates that change no decision that is modelled, or that are set to their default.
+_HARMLESS_GATES = (
+    "CSIStorage=",
+    "CronVolcanoJobSupport=",
+    "QueueCommandSync=",
+    "ResourceTopology=",
+    "VolcanoJobSupport=",
+    "WorkLoadSupport=",
+    "DynamicResourceAllocation=true",
+    "PodDisruptionBudgetsSupport=true",
+    "PriorityClass=true",
+    "SchedulingGatesQueueAdmission=false",
+)
 
 
 class Gap(Struct, frozen=True):

@@ -9,6 +9,7 @@ from engine.snapshot import PriorityClass
 from manifests.interning import fingerprint
 from manifests.objects import Objects
 from manifests.pods import pod_values
+from manifests.schema.cluster import QueueObject
 from manifests.schema.common import Metadata
 from manifests.schema.pods import ContainerSpec, PodObject, PodSpec, PodStatus, Requirements
 from manifests.shapes import Shapes
@@ -34,6 +35,7 @@ class Admission:
         self.knows_all_classes = "PriorityClass" in objects.kinds_read
         defaults = [known for known in self.classes.values() if known.global_default]
         self._default = min(defaults, key=lambda known: (known.value, known.name), default=None)
+        self.parent_queues = {"root", *(queue.spec.parent for queue in objects.of(QueueObject))}
         self._shapes = shapes
         self._filled: dict[bytes, PodSpec] = {}
 

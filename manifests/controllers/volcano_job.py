@@ -68,6 +68,8 @@ def volcano_job(item: VolcanoJobObject, admission: Admission) -> Plan:
         return Plan(workload)
     if len(tasks) < len(spec.tasks):
         return Plan(workload, obstacle="would be refused by Volcano: two tasks have one name")
+    if queue in admission.parent_queues:
+        return Plan(workload, obstacle=f"would be refused by Volcano: {queue} is no leaf queue")
     members = spec.min_available or sum(map(_minimum, spec.tasks))
     if members > sum(t.replicas for t in spec.tasks) or any(
         _minimum(task) > task.replicas for task in spec.tasks

@@ -3,11 +3,12 @@ from typing import get_args
 
 import pytest
 
+from engine.pods import Pod
 from engine.reasons import Reason
 from engine.report import eviction_json, job_json
 from engine.selectors import NodeTerm, Requirement, Taint
-from engine.snapshot import Budget, Claim, Quota, StorageClass, Volume
-from tests.builders import ALL_ACTIONS, GPU, Cluster, amounts, conf
+from engine.snapshot import Budget, Claim, Node, Quota, StorageClass, Volume
+from tests.builders import ALL_ACTIONS, GPU, Cluster, amounts, conf, shape
 
 TREE = conf(second=["predicates", "name: capacity, enableHierarchy: true"])
 
@@ -241,3 +242,37 @@ def test_running_job_says_why_its_other_pods_wait():
     cluster = Cluster().node("a").job("job", amounts(gpu=8), on=["a", ""], min_member=1)
     assert cluster.result("job").verdict == "running"
     assert reasons(cluster)["queue-capability"]["requested"] == 8
+
+
+def test_limit_that_is_already_passed_says_by_how_much():
+    cluster = Cluster().node("a").queue("q", capability=amounts(gpu=2))
+    cluster.job("old", amounts(gpu=4), on="a", queue="q").job("job", amounts(gpu=1), queue="q")
+    assert reasons(cluster)["queue-capability"]["message"] == (
+        "Needs 1 GPU, but queue q's limit of 2 GPUs is already exceeded by 2 GPUs: 3 GPUs short."
+    )
+
+
+def test_never_names_what_keeps_a_pod_off_the_nodes_that_are_large_enough():
+    cluster = Cluster().node("plain", gpu=0).node("a", taints=(Taint("gpu", effect="NoSchedule"),))
+    assert reasons(cluster.job("job", amounts(gpu=1)))["never-fits"]["message"] == (
+        "It can never run on this cluster: one pod needs 1 GPU, and no node open to it has "
+        "nvidia.com/gpu. Of the nodes that are large enough, 1 has a taint that it does not "
+        "tolerate."
+    )
+
+
+@pytest.mark.parametrize("pods", [0, 1])
+@pytest.mark.parametrize(("gpus", "never"), [(8, False), (9, True)])
+def test_an_unhealthy_device_is_no_proof_of_never(gpus, never, pods):
+    node = Node("a", amounts(gpu=7, pods=110), capacity=amounts(gpu=8, pods=110))
+    job = Cluster().add(nodes=[node]).job("job", amounts(gpu=gpus), pods=pods).result("job")
+    assert (job.verdict, job.can_never_run) == ("held", never)
+
+
+def test_pods_that_have_ended_are_counted_in_the_reason():
+    cluster = Cluster().node("a").job("job", amounts(gpu=1), size=2, on="a", pod={"deleting": True})
+    assert reasons(cluster)["no-pods"]["message"] == "It has no pods but 2 failed or terminating."
+    cluster.add(pods=[Pod("ml", "new", shape({}), group="job")])
+    assert reasons(cluster)["too-few-pods"]["message"] == (
+        "It needs 2 pods and has 1, besides 2 failed, terminating or lost."
+    )

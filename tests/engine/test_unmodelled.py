@@ -138,3 +138,48 @@ def test_release_without_the_first_rule_warns_a_cpu_job_in_an_overused_queue():
     report = (CASES / "reports" / "npu-backlog-control.yaml").read_bytes()
     jobs = {job.name: job for job in decide_bytes(report, "1.9").jobs.values()}
     assert "does not ask for it" in jobs["cpu-only"].not_modelled[0]
+
+
+@pytest.mark.parametrize(
+    ("placed", "wanted"),
+    [
+        pytest.param({"cpu": 1}, 8, id="it takes another resource"),
+        pytest.param({"gpu": 1}, 8, id="it takes too little"),
+        pytest.param({"gpu": 1}, 9, id="the job never fits"),
+    ],
+)
+def test_image_locality_is_not_named_where_moving_a_pod_cannot_help(placed, wanted):
+    cluster = Cluster(conf("allocate", second=["predicates", "nodeorder"]))
+    cluster.node("a", images=frozenset({"torch:2"})).node("b")
+    cluster.job("busy", amounts(gpu=4), on=["a", "b"])
+    cluster.job("small", amounts(**placed), shape={"image": "torch:2"})
+    cluster.job("job", amounts(gpu=wanted))
+    assert cluster.verdicts()["job"] == "waits"
+    assert flagged(cluster) == {}
+
+
+@pytest.mark.parametrize(
+    ("fields", "phrase"),
+    [
+        ({"topology_spread": True}, "topology spread constraints"),
+        ({"image": "x"}, "image locality"),
+    ],
+)
+def test_what_steers_a_preemptor_is_named_on_its_victim(fields, phrase):
+    cluster = Cluster(conf("allocate, preempt")).node("a").node("b", images=frozenset({"x:latest"}))
+    cluster.job("one", amounts(gpu=8), on="a").job("other", amounts(gpu=8), on="b")
+    found = flagged(cluster.job("job", amounts(gpu=8), priority="high", shape=fields))
+    assert found["one"] == (f"for job, which evicts it: {phrase}",)
+    assert "other" not in found
+
+
+@pytest.mark.parametrize(
+    ("gates", "named"),
+    [
+        ("SchedulingGatesQueueAdmission=false,WorkLoadSupport=false,PriorityClass=true", False),
+        ("SchedulingGatesQueueAdmission=true", True),
+        ("PodDisruptionBudgetsSupport=false", True),
+    ],
+)
+def test_feature_gate_is_named_only_if_it_is_changed_and_bears_on_scheduling(gates, named):
+    assert bool(flagged(busy(flags=(f"--feature-gates={gates}",)))) == named

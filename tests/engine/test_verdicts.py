@@ -1,7 +1,9 @@
 import pytest
+from msgspec import structs
 
 from engine.pods import OwnerRef, Pod
 from engine.policy import Policy, QueueOverride
+from engine.report import eviction_json, job_json
 from engine.selectors import Taint
 from engine.workloads import PodTemplate, Workload
 from tests.builders import ALL_ACTIONS, Cluster, amounts, conf, shape
@@ -94,3 +96,53 @@ def test_a_cluster_without_nodes_is_no_proof_of_never():
     job = Cluster(conf("allocate, preempt, reclaim", second=["predicates"]))
     result = job.job("job", amounts(cpu=1)).result("job")
     assert (result.verdict, result.can_never_run) == ("waits", False)
+
+
+def test_no_pods_are_invented_for_more_members_than_the_nodes_take():
+    cluster = Cluster().node("a").job("job", {}, size=10**9, pods=0, min_resources=amounts(cpu=1))
+    job = job_json(cluster.result("job"))
+    assert (job["verdict"], job["assumed_pods"], job["can_never_run"]) == ("waits", False, True)
+    assert job["summary"].endswith("needs 1,000,000,000 pods, and the cluster has 110 pods.")
+
+
+def test_owner_without_replicas_has_not_finished():
+    job = owned(Cluster().node("a"), amounts(gpu=1), 0).result("job")
+    assert (job.verdict, job.assumed_pods) == ("waits", False)
+
+
+@pytest.mark.parametrize(("kinds", "verdict"), [((), "starts"), (("Pod",), "waits")])
+def test_no_pods_are_invented_for_a_bare_pod_that_is_gone(kinds, verdict):
+    cluster = Cluster().node("a").read(*kinds)
+    cluster.job("job", amounts(gpu=1), pods=0, owner=OwnerRef("v1", "Pod", "probe", "uid-2"))
+    assert cluster.result("job").verdict == verdict
+
+
+def test_job_without_min_resources_says_what_was_assumed():
+    job = Cluster().node("a").job("job", {}, pods=0, min_resources=None).result("job")
+    assert "taken to ask for nothing" in job.notes[0]
+
+
+@pytest.mark.parametrize(("gpus", "verdict"), [(8, "starts"), (9, "waits")])
+def test_pods_that_have_succeeded_do_not_make_a_job_run(gpus, verdict):
+    cluster = Cluster().node("a").job("job", amounts(gpu=gpus), phase="Completed")
+    done = structs.replace(cluster.snapshot.pods[0], name="done", node="a", phase="Succeeded")
+    assert cluster.add(pods=[done]).result("job").verdict == verdict
+
+
+def test_job_whose_queue_is_missing_keeps_its_priority():
+    assert Cluster().job("job", {}, queue="nowhere", priority="high").result("job").priority == 1000
+
+
+def test_preempt_skips_a_job_with_a_network_topology():
+    cluster = Cluster(conf("allocate, preempt")).node("a").job("old", amounts(gpu=8), on="a")
+    cluster.job("job", amounts(gpu=8), priority="high", network_topology=True)
+    assert cluster.verdicts() == {"old": "running", "job": "waits"}
+    assert cluster.result("job").reasons[-2].causes == ("network-topology",)
+
+
+def test_eviction_names_its_cause_as_people_know_it():
+    cluster = Cluster(conf("allocate, preempt")).node("a").job("old", amounts(gpu=8), on="a")
+    cluster.job("job", amounts(gpu=8), priority="high", owner=OWNER)
+    [eviction] = map(eviction_json, cluster.decide().evictions)
+    assert eviction["caused_by"] == "ml/job"
+    assert eviction["message"].startswith("Preempted for ml/train,")

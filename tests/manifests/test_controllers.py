@@ -2,6 +2,8 @@
 
 import pytest
 
+from engine.cycle.demands import group_by_request
+from engine.cycle.volumes import Volumes
 from engine.owners import Owners
 from engine.pods import HostPort
 from engine.requests import pod_request
@@ -19,6 +21,7 @@ from tests.manifests.objects import (
     owned_by,
     pod,
     priority_class,
+    queue,
     ray_cluster,
     ray_job,
     snapshot_of,
@@ -197,3 +200,26 @@ def test_a_name_that_the_api_server_would_refuse_is_pointed_out():
 def test_a_dry_run_needs_a_job():
     with pytest.raises(InputError, match=r"holds no job.*RayJob.*not read: Job of batch/v1"):
         try_out(manifest("batch/v1", "Job", "backup"))
+
+
+@pytest.mark.parametrize(("name", "jobs"), [("root", 0), ("org", 0), ("team", 1)])
+def test_volcano_job_is_refused_outside_a_leaf_queue(name, jobs):
+    cluster = [*CLUSTER, listed(queue("org")), listed(queue("team", parent="org"))]
+    tried = try_out(volcano_job(task(1, SMALL), queue=name), cluster=cluster)
+    assert len(tried.jobs) == jobs
+    assert sum("is no leaf queue" in finding.message for finding in tried.findings) == 1 - jobs
+
+
+def test_new_claim_without_a_class_is_not_taken_to_bind_at_once():
+    volumes = [{"persistentVolumeClaim": {"claimName": "scratch"}}]
+    claim = manifest("v1", "PersistentVolumeClaim", "scratch")
+    snapshot = try_out(bare(volumes=volumes), claim).snapshot
+    [probe] = (pod for pod in snapshot.pods if pod.name == "probe")
+    mounts = Volumes(snapshot).mounts(probe)
+    assert (mounts.problems, mounts.unknown) == ((), ("scratch",))
+
+
+def test_pods_that_differ_only_in_their_claims_are_worked_out_once():
+    pods = [bare(n, SMALL, volumes=[{"persistentVolumeClaim": {"claimName": n}}]) for n in "ab"]
+    shapes = {pod.shape for pod in snapshot_of(*pods).pods}
+    assert list(map(len, group_by_request(shapes))) == [2]
