@@ -60,6 +60,7 @@ TRUE_WORDS = ("1", "t", "T", "true", "TRUE", "True")
 FALSE_WORDS = ("0", "f", "F", "false", "FALSE", "False")
 # Go's YAML reads 1e3 as a number, and y and n as booleans. PyYAML does neither.
 _EXPONENT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)[eE][-+]?[0-9]+$")
+_LINE = re.compile(r"^([-\t ]*)(.*)", re.MULTILINE)
 
 
 class _GoLoader(yaml.SafeLoader):
@@ -137,9 +138,14 @@ def is_own_extender(plugin: PluginConf) -> bool:
     return re.search(r"/extender/[^/]+/*$", path) is not None
 
 
+def without_tabs(text: str) -> str:
+    """Go's YAML takes a tab for a space anywhere but in the indentation. PyYAML never does."""
+    return _LINE.sub(lambda line: line[1] + line[2].replace("\t", " "), text)
+
+
 def load_conf_document(text: str) -> Any:
-    """The file as plain data, typed as Volcano's YAML library types it."""
-    return yaml.load(text, _GoLoader)  # noqa: S506 (a SafeLoader)
+    """The file as plain data, typed as Volcano's YAML library types it: its first document."""
+    return next(yaml.load_all(without_tabs(text), _GoLoader), None)
 
 
 @lru_cache(maxsize=64)

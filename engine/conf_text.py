@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from difflib import SequenceMatcher
+from itertools import takewhile
 from typing import Any
 
 import yaml
 
-from engine.conf import load_conf_document
+from engine.conf import load_conf_document, without_tabs
 
 Document = dict[str, Any]
 Splice = tuple[int, int, str]  # the span to replace, and its new text
@@ -34,11 +35,16 @@ def move_plugin(document: Document, name: str, *, beside: str) -> None:
 
 def rewrite(text: str, document: Document) -> str:
     """A text that reads as `document`, with the comments and layout of `text`."""
+    text = without_tabs(text)
+    events = takewhile(
+        lambda event: not isinstance(event, yaml.DocumentEndEvent),
+        yaml.parse(text, yaml.SafeLoader),
+    )
     # With aliases one place stands for many, and comparing them may never end.
-    if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, yaml.SafeLoader)):
+    if any(isinstance(event, yaml.AliasEvent) for event in events):
         return _block(document, 0)
     edited = text if text.endswith("\n") else f"{text}\n"
-    root = yaml.compose(edited, yaml.SafeLoader)
+    root = next(yaml.compose_all(edited, yaml.SafeLoader))
     splices = list(_splices(edited, root, load_conf_document(edited), document))
     # Of two insertions at one place, the one that was found first ends up first.
     splices.sort(key=lambda splice: splice[:2])

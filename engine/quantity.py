@@ -15,7 +15,7 @@ _QUANTITY = re.compile(
     r"(?:([KMGTPE]i)|[eE]([+-]?[0-9]{1,2})|([numkMGTPE]?))"
 )
 _NANO = 10**9
-_LARGEST = 2**63 - 1
+_LARGEST = Fraction(2**63 - 1)
 
 
 class QuantityError(ValueError):

@@ -1,6 +1,7 @@
 import pytest
 
 from engine.conf import parse_conf
+from engine.conf_text import rewrite
 from engine.durations import parse_duration
 from engine.enforcement import Enforcement, enforcement
 from tests.builders import Cluster, amounts, conf
@@ -20,6 +21,7 @@ OURS = (
         ("actions: [allocate]", "actions must be one string"),
         ("actions: allocate\ntiers: {a: b}", "tiers must be a list"),
         ("actions: allocate\n  tiers: x", "line 2"),
+        ("actions: allocate\ntiers:\n\t- plugins: []", "line 3"),
         (conf(second=["proportion", "name: drf, enableHierarchy: true"]), "same tier"),
         (conf(first=["name: gang, enableJobOrder: 'false'"]), "without quotes"),
     ],
@@ -83,3 +85,17 @@ def test_durations(text, seconds):
 )
 def test_enforcement(text, expected):
     assert enforcement(parse_conf(text)) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pytest.param("actions: preempt\t\n", id="tab at the end of a line"),
+        pytest.param("actions:\tpreempt\t# on trial\n", id="tabs between words"),
+        pytest.param("actions: preempt\n---\n", id="separator at the end"),
+        pytest.param("actions: preempt\n---\nactions: [\n", id="second document"),
+    ],
+)
+def test_conf_that_go_reads_is_not_taken_for_refused(text):
+    assert parse_conf(text).actions == ("preempt",)
+    assert parse_conf(rewrite(text, {"actions": "reclaim"})).actions == ("reclaim",)
