@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 from typing import get_args
 
@@ -9,6 +10,7 @@ from engine.report import eviction_json, job_json
 from engine.selectors import NodeTerm, Requirement, Taint
 from engine.snapshot import Budget, Claim, Node, Quota, StorageClass, Volume
 from tests.builders import ALL_ACTIONS, GPU, Cluster, amounts, conf, shape
+from tests.recordings import decide_bytes, generated
 
 TREE = conf(second=["predicates", "name: capacity, enableHierarchy: true"])
 
@@ -275,4 +277,13 @@ def test_pods_that_have_ended_are_counted_in_the_reason():
     cluster.add(pods=[Pod("ml", "new", shape({}), group="job")])
     assert reasons(cluster)["too-few-pods"]["message"] == (
         "It needs 2 pods and has 1, besides 2 failed, terminating or lost."
+    )
+
+
+def test_share_that_is_short_by_a_rounding_error_says_so():
+    cluster = json.dumps(generated()["evict-no-overcommit-210"]["cluster"]).encode()
+    job = job_json(decide_bytes(cluster, "1.16").jobs["vision/job09"])
+    assert job["reasons"][0]["message"] == (
+        "Needs 4 GPUs, but queue vision's share works out a rounding error below 6 GPUs, "
+        "and Volcano compares without tolerance."
     )
