@@ -4,6 +4,8 @@ import uuid
 from dataclasses import dataclass
 from datetime import datetime
 
+from django.utils import timezone
+
 from clusters.enforcement.drawing import draw_rules, own_plugin
 from clusters.enforcement.models import Extender, Grant
 from clusters.enforcement.rules import Rules, encode
@@ -33,6 +35,9 @@ def prepare(
     cluster: Cluster, snapshot: Snapshot, policy: Policy, evaluation: Evaluation, at: datetime
 ) -> Refresh:
     state = ClusterState.objects.filter(cluster=cluster).first()
+    if state and state.attempted_at is None:
+        # The first sync records its time only after this, and the next one waits accordingly.
+        state.sync_seconds = (timezone.now() - at).total_seconds()
     stale_after = state.stale_after_seconds if state else None
     rules = draw_rules(
         snapshot,

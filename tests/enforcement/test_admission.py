@@ -2,9 +2,12 @@ import pytest
 
 from clusters.enforcement.locking import BusyError
 from clusters.enforcement.models import Grant
+from clusters.evaluation import evaluate_cluster
+from clusters.snapshots import store_reading
 from policies import edits
 from tests.accelerators.objects import GPU, group, pending, queue, running
 from tests.accelerators.test_caps import CASES, NODES
+from tests.clusters.scenario import reading
 from tests.enforcement.scheduler import job_body, recorded
 from tests.enforcement.small_cluster import conf_with_extender, fallbacks, findings, sync
 
@@ -71,6 +74,14 @@ def test_a_grant_ends_when_a_sync_shows_the_outcome(
     assert Grant.objects.count() == grants
     assert volcano.lets_through(*pending("c", f"{GPU}=1")), "It is never counted twice"
     assert volcano.lets_through(*B) == room
+
+
+def test_a_slow_first_sync_is_judged_by_until_the_next_is_due(cluster, volcano, wait):
+    store_reading(reading(cluster, [queue("team")]))
+    wait(30)
+    evaluate_cluster(cluster.pk)
+    wait(4 * 30)
+    assert not volcano.lets_through(*pending("a", f"{GPU}=5"))
 
 
 def test_a_grant_expires(cluster, volcano, wait):
