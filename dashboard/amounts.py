@@ -47,7 +47,8 @@ def stocked(stock: Report, field: str) -> str:
         return _unknown(bounds)
     if field == "free" and stock["total_bounds"]:
         return "unknown"
-    at_most = field == "free" and stock["used_bounds"] and stock["free"]
+    unsure = stock["used_bounds"] or stock.get("reserved_bounds")
+    at_most = field == "free" and unsure and stock["free"]
     return f"at most {number(stock[field])}" if at_most else number(stock[field])
 
 

@@ -6,8 +6,6 @@ from django.db import models
 
 from clusters.models.results import ResultRow
 
-WAITING = ("held", "waits")
-
 
 class JobQuerySet(models.QuerySet["Job"]):
     def matching(

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from clusters.models import ClusterState, Job
-from clusters.models.jobs import WAITING
 from clusters.results.predictions import STARTED, SYNCS_TO_START, Predictions
 from clusters.results.rows import Row
 from clusters.snapshots import Inputs
+from engine.effects import BLOCKED
 from engine.report import job_json
 from engine.results import Decisions, Eviction, JobResult
 from policies.models import Cluster
@@ -69,7 +69,7 @@ class JobRows:
         )
         missed = syncs == SYNCS_TO_START
         self.missed += missed
-        since = self._waiting_since(job, before) if verdict in WAITING and not job.hidden else None
+        since = self._waiting_since(job, before) if verdict in BLOCKED and not job.hidden else None
         was = (before.verdict, before.policy_verdict) if before else None
         if was != (verdict, job.verdict) and (before or not job.hidden):
             self._note_change(job, before, (report["live"] or report)["summary"])

@@ -9,13 +9,13 @@ from django.utils import timezone
 
 from clusters import models
 from clusters.models import ClusterState
-from clusters.models.jobs import WAITING
 from clusters.results.counts import count, verdicts_by_queue
 from clusters.results.evictions import observed_rows, predicted_rows
 from clusters.results.jobs import JobRows
 from clusters.results.rows import Insert, Rewrite, Row, storable
 from clusters.results.samples import take_samples
 from clusters.snapshots import Inputs, observe_queues
+from engine.effects import BLOCKED
 from engine.evaluation import Evaluation
 from engine.report import finding_json, queue_json
 from engine.results import Decisions, Finding
@@ -106,7 +106,7 @@ def _queue_rows(decisions: Decisions, devices: list[dict[str, Any]]) -> Iterator
             "key": name,
             "parent": queue.parent,
             "verdicts": dict(sorted(verdicts[name].items())),
-            "waiting": sum(verdicts[name][verdict] for verdict in WAITING),
+            "waiting": sum(verdicts[name][verdict] for verdict in BLOCKED),
             "devices": held.get(name, {}),
             "report": queue_json(queue),
         }

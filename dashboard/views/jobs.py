@@ -8,12 +8,12 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from clusters.models import Job, PredictedEviction, QueueAccount, Task, VerdictChange
-from clusters.models.jobs import WAITING
 from clusters.questions import start_fixes
 from dashboard.access import ACTION, Request, page
 from dashboard.forms import JobFilter, spend_allowance
 from dashboard.names import job_names
 from dashboard.paging import PAGE_SIZE, page_of
+from engine.effects import BLOCKED
 from policies.models import Cluster
 
 
@@ -42,7 +42,7 @@ def job(request: Request, cluster: Cluster, namespace: str, name: str) -> HttpRe
         "cluster": cluster,
         "key": key,
         "job": row,
-        "fixable": row and not row.hidden and row.policy_verdict in WAITING,
+        "fixable": row and not row.hidden and row.policy_verdict in BLOCKED,
         "search": search,
         "evictions": evictions,
         "page": timeline,

@@ -123,8 +123,8 @@ def show_inventory(out: Terminal, inventory: Inventory) -> None:
                 kind,
                 f"{'at least ' if stock.total_bounds else ''}{stock.total:g}",
                 f"{'at least ' if stock.used_bounds else ''}{stock.used:g}",
-                *(f"{n:g}" for n in (stock.reserved, stock.free, stock.unusable)),
-                f"{stock.largest_free_block:g}",
+                f"{'at least ' if stock.reserved_bounds else ''}{stock.reserved:g}",
+                *(f"{n:g}" for n in (stock.free, stock.unusable, stock.largest_free_block)),
             )
             for kind, stock in inventory.kinds.items()
         ]

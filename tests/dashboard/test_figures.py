@@ -91,6 +91,8 @@ def test_what_is_free_is_no_surer_than_what_is_used():
     stock = {"free": 3, "total_bounds": None, "used_bounds": {"low": 1, "high": 2}}
     assert amounts.stocked(stock, "used") == "unknown, 1 to 2"
     assert amounts.stocked(stock, "free") == "at most 3"
+    stock |= {"used_bounds": None, "reserved_bounds": {"low": 0, "high": 4}}
+    assert amounts.stocked(stock, "free") == "at most 3"
 
 
 @pytest.mark.parametrize(
