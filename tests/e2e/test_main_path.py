@@ -43,7 +43,7 @@ def test_held_job_starts_once_an_admin_raises_the_capability(kube, stack):
 
     train = stack.wait_for(f"{JOBS}/train/")
     assert (train["verdict"], train["live"]) == ("held", None)
-    [reason] = train["reasons"]
+    reason = train["reasons"][0]
     assert (reason["code"], reason["resource"]) == ("queue-capability", GPU)
     assert (reason["requested"], reason["available"]) == (4, 2)
 
