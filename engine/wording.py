@@ -1,6 +1,5 @@
 """The sentences for reasons, verdicts and evictions."""
 
-import math
 from collections.abc import Sequence
 from typing import assert_never
 
@@ -41,7 +40,7 @@ def _shortfall(reason: r.Shortfall, whose: str) -> str:
     needs = f"Needs {amount_of(resource, reason.requested)}"
     if not reason.limit and reason.derivation[:1] == (r.LimitStep("cluster-size", 0),):
         return f"{needs}, but the cluster has no {resource}."
-    if math.isclose(reason.requested, reason.available):
+    if number(reason.requested - reason.available) == "0":
         return (
             f"{needs}, but {whose} works out a rounding error below {limit}, "
             "and Volcano compares without tolerance."
