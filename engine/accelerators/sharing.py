@@ -1,7 +1,7 @@
 """Sharing consent in a snapshot: the room for guests, and who keeps them out."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from fractions import Fraction
 
 from engine.accelerators.consent import Consents, describe_consent
@@ -14,7 +14,6 @@ from engine.policy import Policy
 from engine.quantity import Resources
 from engine.reasons import MAX_HOLDERS, Holder, SharingConsent
 from engine.requests import pod_request
-from engine.results import Amounts
 from engine.snapshot import Snapshot
 
 
@@ -35,6 +34,13 @@ class ConsentGate:
             if pod.node in self._nodes and pod.holds_room:
                 self._pods[pod.node].append(pod)
 
+    def move(self, pod: Pod, node_name: str, sign: int) -> None:
+        """The cycle places a pod (1) or takes that back (-1). A victim stays until it is gone."""
+        if node_name in self._nodes and not pod.node:
+            pods = self._pods[node_name]
+            (pods.append if sign > 0 else pods.remove)(pod)
+            self._openings.pop(node_name, None)
+
     def room(self, node_name: str) -> Resources:
         """How much of each shared name is open to new guests."""
         if node_name not in self._nodes:
@@ -43,25 +49,17 @@ class ConsentGate:
         # Where nothing is closed, a lack of room is Volcano's to judge, and perhaps to preempt for.
         return opening.room if opening.closed else self._nodes[node_name].allocatable
 
-    def refusal(
-        self, pod: Pod, node_names: Iterable[str], placed: Mapping[str, Amounts] | None = None
-    ) -> SharingConsent:
-        """`placed` is, by node, what the cycle has given to guests so far."""
+    def refusal(self, pod: Pod, node_names: Iterable[str]) -> SharingConsent:
         request = pod_request(pod.shape)
-        openings = {name: self._opening(name) for name in node_names if name in self._nodes}
-        placed = placed or {}
-
-        def left(node: str, name: str) -> Fraction:
-            return openings[node].room.get(name, ZERO) - Fraction(placed.get(node, {}).get(name, 0))
-
+        openings = [self._opening(name) for name in node_names if name in self._nodes]
         most = {
-            name: max([ZERO, *(left(node, name) for node in openings)])
+            name: max([ZERO, *(opening.room.get(name, ZERO) for opening in openings)])
             for name in self._names
             if request.get(name)
         }
         resource = min(most, key=lambda name: most[name] / request[name])
         refusing: dict[tuple[str, str], int] = defaultdict(int)
-        for opening in openings.values():
+        for opening in openings:
             for holder, devices, consent in opening.holdings:
                 if not consent.consents:
                     refusing[self._job(holder), self._consents.workload(holder)] += devices

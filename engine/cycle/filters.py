@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from engine.accelerators.sharing import ConsentGate
 from engine.cycle.demands import Demand
+from engine.cycle.jobs import Task
 from engine.cycle.ledger import Ledger
 from engine.cycle.vectors import EPSILON, PODS, Floats, Items, Mask
 from engine.cycle.volumes import Mounts, Volumes
@@ -52,6 +53,13 @@ class NodeFilter:
         self._by_content: dict[Hashable, Needs] = {}
         self._masks: dict[Hashable, Mask] = {}
         self._guest_room: dict[int, Floats] = {}
+        if consent:
+            ledger.listeners.append(self._follow)
+
+    def _follow(self, task: Task, sign: int) -> None:
+        assert self.consent
+        self.consent.move(task.pod, self._nodes.nodes[task.node].name, sign)
+        self._guest_room.pop(task.node, None)
 
     def checks(self, test: str) -> bool:
         return self._predicates is not None and self._predicates.boolean(
@@ -142,10 +150,7 @@ class NodeFilter:
             dims = self._ledger.dims
             room = self.consent.room(self._nodes.nodes[node].name)
             self._guest_room[node] = np.array(dims.dense(dims.sparse(room)))
-        return all(
-            amount + self._nodes.guest_use[node, dim] - self._guest_room[node][dim] < EPSILON
-            for dim, amount in needs.shared
-        )
+        return all(amount - self._guest_room[node][dim] < EPSILON for dim, amount in needs.shared)
 
 
 def _selected(shape: PodShape, node: Node) -> bool:

@@ -45,7 +45,6 @@ class Nodes:
         self.total: Sparse = {dim: sums[dim] for dim in sorted(present)}
         self.device_dim = dims.index.get(BALANCED_DEVICE)
         self.ports: defaultdict[int, list[HostPort]] = defaultdict(list)
-        self.guest_use: defaultdict[tuple[int, int], float] = defaultdict(float)
         self.changes: list[int] = []
 
     def __len__(self) -> int:
@@ -69,8 +68,6 @@ class Nodes:
             self.future_matrix[dim, node] = future[dim] = future[dim] - sign * amount
             if now:
                 idle[dim] -= sign * amount
-            if task.pod.guest:
-                self.guest_use[node, dim] += sign * amount
         self.awaits_room |= not now
         self.changes.append(node)
 

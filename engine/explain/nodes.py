@@ -41,15 +41,8 @@ def explain_no_node(session: Session, task: Task, *, after: int = 0) -> list[Rea
     reasons: list[Reason] = []
     if node_filter.consent and needs.shared:
         consenting = among_left(lambda node: node_filter.consents(needs, node))
-        natural = session.ledger.dims.natural
-        taken = {
-            nodes.nodes[node].name: {
-                names[dim]: natural(dim, nodes.guest_use[node, dim]) for dim, _ in needs.shared
-            }
-            for node in np.flatnonzero(left & ~consenting).tolist()
-        }
-        if taken:
-            reasons.append(node_filter.consent.refusal(task.pod, list(taken), taken))
+        if closed := [nodes.nodes[node].name for node in np.flatnonzero(left & ~consenting)]:
+            reasons.append(node_filter.consent.refusal(task.pod, closed))
         drop("consent", consenting)
     drop("refused-role", np.zeros_like(left))
     reason = NoNodeFits(

@@ -10,6 +10,7 @@ from tests.accelerators.objects import (
     guest,
     item,
     node,
+    pending,
     pod,
     queue,
     running,
@@ -159,3 +160,13 @@ def test_holders_of_small_shares_are_taken_to_sit_on_different_cards():
 def test_only_the_shared_names_need_consent(names, verdict):
     items = [node("n1", f"{GPU}=1 a.io/spare=10"), *holder("a"), *guest("new", "a.io/spare=1")]
     assert evaluated(items, shared_names=names).decisions.jobs["ml/new"].verdict == verdict
+
+
+@pytest.mark.parametrize("devices", [f"{GPU}=1", f"{MILLIGPU}=100"])
+@pytest.mark.parametrize(("consents", "blockers"), [(True, []), (False, ["ml/a"])])
+def test_a_holder_that_starts_in_the_same_cycle_decides_too(devices, consents, blockers):
+    items = [ONE_CARD, *pending("a", devices, "Inqueue"), *guest("new")]
+    job = evaluated(items, sharing_flags=flags(cluster=consents)).decisions.jobs["ml/new"]
+    refusals = [reason for reason in job.reasons if reason.code == "sharing-consent"]
+    assert job.verdict == ("starts" if consents else "waits")
+    assert [holder.job for reason in refusals for holder in reason.holders] == blockers
