@@ -15,7 +15,7 @@ from clusters.enforcement.models import Fallback
 from clusters.reading import consistent
 from clusters.writeback import service
 from clusters.writeback.fields import DESCRIPTOR
-from engine.results import Verdict
+from engine.results import SEVERITIES, Verdict
 from policies.models import Cluster
 from policies.observed import drift_by_queue
 
@@ -58,7 +58,7 @@ def _samples(cluster: Cluster) -> Iterator[tuple[str, tuple[str, ...], float | N
     yield "cycle_seconds", (), state.cycle_seconds
     for verdict in get_args(Verdict):
         yield "jobs", (verdict,), counts["verdicts"].get(verdict, 0)
-    for severity in ("error", "warning", "info"):
+    for severity in SEVERITIES:
         yield "findings", (severity,), counts["findings"].get(severity, 0)
     for reason, jobs in counts["reasons"].items():
         yield "jobs_by_reason", (reason,), jobs

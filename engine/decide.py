@@ -33,10 +33,9 @@ def decide(
     """`explain` limits reasons and accelerator totals to those jobs, which saves time."""
     converter = converter or Converter(policy.accelerator_mappings)
     scheduler, owners = Scheduler(policy, converter, now.timestamp(), explain), Owners(snapshot)
-    own_conf = snapshot.scheduler.conf
     rules = Rules(
         queues_under(snapshot.queues, policy),
-        parse_conf(own_conf if policy.scheduler_conf is None else policy.scheduler_conf),
+        parse_conf(policy.conf_text(snapshot)),
         caps=any(override.accelerator_caps for override in policy.queues.values()),
         consent=True,
     )

@@ -12,11 +12,9 @@ from engine.accelerators.stock import Inventory
 from engine.conf import parse_conf
 from engine.decide import decide
 from engine.policy import Policy
-from engine.results import Decisions, Finding
+from engine.results import SEVERITIES, Decisions, Finding
 from engine.snapshot import Snapshot
 from engine.unmodelled.older import release_findings
-
-_SEVERITIES = ("error", "warning", "info")
 
 
 class Evaluation(Struct, frozen=True):
@@ -37,5 +35,5 @@ def evaluate(snapshot: Snapshot, policy: Policy, now: datetime) -> Evaluation:
     return Evaluation(
         decisions,
         take_inventory(snapshot, policy, converter),
-        tuple(sorted(found, key=lambda f: (_SEVERITIES.index(f.severity), f.code, f.message))),
+        tuple(sorted(found, key=lambda f: (SEVERITIES.index(f.severity), f.code, f.message))),
     )

@@ -1,7 +1,7 @@
 """What an evaluation says. Amounts are cores, bytes and whole units; report.py writes the JSON."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from msgspec import Struct
 
@@ -9,13 +9,15 @@ from engine.reasons import LimitStep, Reason
 
 Verdict = Literal["finished", "evicted", "held", "starts", "preempts", "running", "waits"]
 Amounts = Mapping[str, float]
+Severity = Literal["error", "warning", "info"]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)  # the worst first
 
 
 class Finding(Struct, frozen=True, kw_only=True):
     code: str
     message: str
     remedy: str = ""
-    severity: Literal["error", "warning", "info"] = "warning"
+    severity: Severity = "warning"
     jobs: tuple[str, ...] = ()
     queues: tuple[str, ...] = ()
     evidence: Mapping[str, Any] = {}  # plain JSON

@@ -18,11 +18,9 @@ from clusters.snapshots import Inputs, observe_queues
 from engine.effects import BLOCKED
 from engine.evaluation import Evaluation
 from engine.report import finding_json, queue_json
-from engine.results import Decisions, Finding
+from engine.results import SEVERITIES, Decisions, Finding
 from engine.snapshot import Snapshot
 from policies.models import Cluster
-
-SEVERITIES = ("error", "warning", "info")
 
 
 def store_result(
