@@ -14,12 +14,18 @@ Document = dict[str, Any]
 Splice = tuple[int, int, str]  # the span to replace, and its new text
 
 
+def plugin_entries(document: Document) -> Iterator[tuple[list[Document], Document]]:
+    """Each plugin's tier and entry."""
+    for tier in document.get("tiers") or ():
+        for entry in filter(None, (tier or {}).get("plugins") or ()):
+            yield tier["plugins"], entry
+
+
 def find_plugin(document: Document, name: str) -> tuple[list[Document], Document]:
     """The plugin's tier and its entry. Raises LookupError if the conf lacks it."""
-    for tier in document.get("tiers") or ():
-        for entry in (tier or {}).get("plugins") or ():
-            if entry and entry.get("name") == name:
-                return tier["plugins"], entry
+    for tier, entry in plugin_entries(document):
+        if entry.get("name") == name:
+            return tier, entry
     raise LookupError(name)
 
 
@@ -60,10 +66,12 @@ def _splices(text: str, node: yaml.Node, old: Any, new: Any) -> Iterator[Splice]
     if old == new and type(old) is type(new):
         return
     in_block = isinstance(node, yaml.CollectionNode) and not node.flow_style
-    if in_block and isinstance(new, dict) and isinstance(old, dict) and old.keys() <= new.keys():
+    if in_block and isinstance(new, dict) and isinstance(old, dict) and new:
         for key, value in node.value:
-            if key.value in old:
+            if key.value in old and key.value in new:
                 yield from _splices(text, value, old[key.value], new[key.value])
+            elif key.value in old:
+                yield key.start_mark.index - key.start_mark.column, _line_after(text, value), ""
         if added := {key: value for key, value in new.items() if key not in old}:
             end = _line_after(text, node)
             yield end, end, _block(added, node.start_mark.column)

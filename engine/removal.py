@@ -1,10 +1,13 @@
 """A snapshot as it is once some jobs have ended or been deleted."""
 
 from collections.abc import Collection
+from fractions import Fraction
 
 from msgspec import structs
 
-from engine.snapshot import Snapshot
+from engine.pods import Pod
+from engine.requests import pod_request
+from engine.snapshot import Quota, Snapshot
 
 
 def without_jobs(snapshot: Snapshot, keys: Collection[str]) -> Snapshot:
@@ -19,6 +22,29 @@ def without_jobs(snapshot: Snapshot, keys: Collection[str]) -> Snapshot:
             if pod.group not in names or f"{pod.namespace}/{pod.group}" not in keys
         ),
     )
+
+
+def after_end_of(snapshot: Snapshot, keys: Collection[str]) -> Snapshot:
+    """Without these jobs, and with what their pods requested given back to the quotas."""
+    later = without_jobs(snapshot, keys)
+    if not snapshot.quotas:
+        return later
+    kept = set(map(id, later.pods))
+    ended = [p for p in snapshot.pods if id(p) not in kept and p.phase in ("Pending", "Running")]
+    return structs.replace(later, quotas=tuple(_refunded(q, ended) for q in snapshot.quotas))
+
+
+def _refunded(quota: Quota, pods: list[Pod]) -> Quota:
+    requests = [
+        {**pod_request(pod.shape), "pods": Fraction(1)}
+        for pod in pods
+        if pod.namespace == quota.namespace
+    ]
+    used = {}
+    for name, amount in quota.used.items():
+        plain = name.removeprefix("requests.").removeprefix("count/")
+        used[name] = max(Fraction(0), amount - sum(request.get(plain, 0) for request in requests))
+    return structs.replace(quota, used=used)
 
 
 def without_owned(snapshot: Snapshot, uids: Collection[str]) -> Snapshot:

@@ -1,5 +1,6 @@
 """Queue settings that cannot do what they promise."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 
@@ -35,10 +36,9 @@ def queue_findings(
 
 def _broken_tree(queues: Mapping[str, Queue], decisions: Decisions) -> Iterator[Finding]:
     parents = {queue.parent or "root" for queue in queues.values() if queue.name != "root"}
+    parents &= queues.keys()
     if inside := sorted(key for key, job in decisions.jobs.items() if job.queue in parents):
-        names = sorted({decisions.jobs[key].queue for key in inside} & queues.keys())
-        inside = [key for key in inside if decisions.jobs[key].queue in names]
-    if inside:
+        names = sorted({decisions.jobs[key].queue for key in inside})
         yield Finding(
             code="job-in-parent-queue",
             severity="error",
@@ -106,11 +106,7 @@ def _usable(node: Node) -> bool:
 
 
 def _total(nodes: Sequence[Node], name: str) -> float:
-    return sum(float(node.allocatable.get(name, 0)) for node in sorted(nodes, key=_name))
-
-
-def _name(node: Node) -> str:
-    return node.name
+    return math.fsum(node.allocatable.get(name, 0) for node in nodes)
 
 
 def _guarantees(
@@ -151,7 +147,7 @@ def _unkeepable(queues: list[str], name: str, amount: Fraction, room: float, who
 
 
 def _unusable_nodes(nodes: Sequence[Node], plugins: list[str], *, hurts: bool) -> Iterator[Finding]:
-    unusable = sorted((node for node in nodes if not _usable(node)), key=_name)
+    unusable = sorted((node for node in nodes if not _usable(node)), key=lambda node: node.name)
     names = {name for node in unusable for name in node.allocatable}
     lost = {
         name: amount

@@ -9,7 +9,7 @@ from msgspec import Struct
 from engine.amounts import humanise
 from engine.cycle.vectors import Dimensions
 from engine.decide import decide
-from engine.effects import compare
+from engine.effects import BLOCKED, compare
 from engine.idle import is_idle
 from engine.owners import Owners
 from engine.phrases import counted, listed
@@ -78,7 +78,7 @@ def reservation_findings(
         return
     keys = tuple(reservation.group.key for reservation in idle)
     starts: tuple[str, ...] = ()
-    if sum(job.verdict in ("held", "waits") for job in decisions.jobs.values()) > sum(
+    if sum(job.verdict in BLOCKED for job in decisions.jobs.values()) > sum(
         decisions.jobs[key].verdict == "waits" for key in keys
     ):
         released = decide(without_jobs(snapshot, set(keys)), policy, now, explain=(), live=False)

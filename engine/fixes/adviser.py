@@ -12,7 +12,8 @@ from engine.fixes.changes import PatchPolicy
 from engine.fixes.edits import SetMinimum, plan_cost
 from engine.fixes.hardware import hardware_needed
 from engine.fixes.moves import all_moves
-from engine.fixes.prover import OutOfBudgetError, Prover, default_budget
+from engine.fixes.moves.setup import other_queue_hints
+from engine.fixes.prover import OutOfBudgetError, Prover, default_budgets
 from engine.fixes.search import Proof, Search
 from engine.fixes.situation import Situation
 from engine.fixes.smaller import smaller_pods
@@ -24,16 +25,32 @@ from engine.snapshot import Snapshot
 from engine.wording import describe
 
 MOST_FIXES = 4
+_NOT_SEARCHED = (
+    "This job was not searched: the budget for all jobs together had run out. "
+    "Use `queuewarden explain` for it."
+)
 
 
 class Adviser:
-    """The jobs share one evaluation of the unchanged cluster. `budget` is in cycles per job."""
+    """The jobs share one evaluation of the unchanged cluster.
+
+    `budget` is in cycles for one job, and `overall` for all that are asked about. A job gets its
+    whole budget or none, so its fixes do not depend on the jobs before it.
+    """
 
     def __init__(
-        self, snapshot: Snapshot, policy: Policy, now: datetime, *, budget: int | None = None
+        self,
+        snapshot: Snapshot,
+        policy: Policy,
+        now: datetime,
+        *,
+        budget: int | None = None,
+        overall: int | None = None,
     ) -> None:
         self._snapshot, self._policy, self._now = snapshot, policy, now
-        self._budget = default_budget(snapshot) if budget is None else budget
+        each, in_all = default_budgets(snapshot)
+        self._budget = budget or each
+        self._left: float = overall or in_all
 
     @cached_property
     def _decisions(self) -> Decisions:
@@ -49,6 +66,9 @@ class Adviser:
         notes = _caveats(baseline.job)
         if baseline.job.verdict not in BLOCKED:
             return Advice(notes=tuple(notes))
+        notes += other_queue_hints(baseline)
+        if self._left <= 0:
+            return Advice(budget_exhausted=True, notes=(*notes, _NOT_SEARCHED))
         prover = Prover(baseline, self._budget)
         prover.kept_back = self._budget // 4
         proofs = Search(prover, baseline, partial(all_moves, self._idle)).run(MOST_FIXES)
@@ -61,6 +81,7 @@ class Adviser:
         with suppress(OutOfBudgetError):
             notes += smaller_pods(prover) if prover.left else []
         ranked = sorted((_judge(prover, proof) for proof in proofs), key=lambda pair: pair[0])
+        self._left -= self._budget - prover.left
         if not proofs:
             known = {reason.code for reason in baseline.job.reasons}
             hidden = (reason for code, reason in prover.dead_ends.items() if code not in known)

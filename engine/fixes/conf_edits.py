@@ -15,14 +15,16 @@ from engine.fixes.edits import (
     DropPlugin,
     Edit,
     MendActions,
+    MendSlip,
     Pack,
     SetAction,
     SetFlag,
     SetOvercommit,
 )
+from engine.fixes.slips import mend_slip
 from engine.phrases import listed
 
-_EDITS = (DropPlugin, MendActions, Pack, SetAction, SetFlag, SetOvercommit)
+_EDITS = (DropPlugin, MendActions, MendSlip, Pack, SetAction, SetFlag, SetOvercommit)
 _PACKING_WEIGHT = 10
 _ALL_ADMITTED = (
     "Without enqueue every job is admitted at once: overcommit, resourcequota and the queues' "
@@ -116,6 +118,8 @@ def _apply(document: Document, edit: Edit) -> str:
             factor = float(edit.value)
             _set_arguments(find_plugin(document, "overcommit")[1], {"overcommit-factor": factor})
             return f"raise overcommit-factor to {factor:g}"
+        case MendSlip():
+            return mend_slip(document, edit)
         case DropPlugin(plugin=plugin):
             take_plugin(document, plugin)
             return f"remove the {plugin} plugin from the scheduler conf"

@@ -158,6 +158,16 @@ class MendActions(Edit, frozen=True, kw_only=True):
     COST = 1
 
 
+class MendSlip(Edit, frozen=True, kw_only=True):
+    """Makes Volcano read a plugin, flag or argument that the admin wrote and it ignores."""
+
+    COST = 0.5
+    plugin: str
+    key: str
+    in_arguments: bool
+    value: str  # the name that was meant
+
+
 Plan = tuple[Edit, ...]
 Move = list[Edit]  # one way past an obstacle
 

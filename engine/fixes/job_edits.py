@@ -65,8 +65,14 @@ def _release(draft: Draft, keys: list[str]) -> None:
     draft.snapshot = without_owned(without_jobs(snapshot, keys), uids)
     left = {group.key for group in draft.snapshot.groups}
     draft.deleted += sorted(group.key for group in snapshot.groups if group.key not in left)
+    if _at_work(draft.snapshot) < _at_work(snapshot):
+        raise RefusedError  # An owner of an idle job also has running pods, which would go with it.
     draft.phrases.append(f"delete {listed(list(dict.fromkeys(names)))}")
     draft.express(None)
+
+
+def _at_work(snapshot: Snapshot) -> int:
+    return sum(pod.holds_room and not pod.deleting for pod in snapshot.pods)
 
 
 def _edit(draft: Draft, edit: SetMinimum | SetPriorityClass | MoveJob) -> None:

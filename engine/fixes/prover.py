@@ -1,5 +1,6 @@
 """Evaluating changed clusters for one job, within a budget that is counted in cycles."""
 
+from engine.accelerators.convert import Converter
 from engine.decide import decide
 from engine.fixes.situation import Situation
 from engine.policy import Policy
@@ -13,6 +14,9 @@ _MOST_CYCLES = 100
 PACKING_CYCLES = 0.5  # what a look at the room on all nodes takes
 # Smaller clusters get as many cycles as it takes to go over this many objects.
 _OBJECTS_PER_JOB = 100_000
+# All jobs together: about a minute or two, and enough for three of them on any cluster.
+_OBJECTS_IN_ALL = 2_000_000
+_SMALLEST_CYCLE = 200  # objects; a cycle over fewer is hardly faster
 # Trying to make room for one job takes about as long as keeping the books of this many.
 _JOBS_PER_ATTEMPT = 20
 _OPENING_ATTEMPTS = 15  # what even the smallest cycle takes
@@ -22,9 +26,11 @@ class OutOfBudgetError(Exception):
     pass
 
 
-def default_budget(snapshot: Snapshot) -> int:
-    objects = 1 + len(snapshot.nodes) + len(snapshot.pods) + len(snapshot.groups)
-    return max(_FEWEST_CYCLES, min(_MOST_CYCLES, _OBJECTS_PER_JOB // objects))
+def default_budgets(snapshot: Snapshot) -> tuple[int, int]:
+    """The cycles for one job, and for all jobs together."""
+    objects = max(_SMALLEST_CYCLE, len(snapshot.nodes) + len(snapshot.pods) + len(snapshot.groups))
+    each = max(_FEWEST_CYCLES, min(_MOST_CYCLES, _OBJECTS_PER_JOB // objects))
+    return each, max(3 * each, _OBJECTS_IN_ALL // objects)
 
 
 def _work(decisions: Decisions) -> float:
@@ -43,6 +49,7 @@ class Prover:
         # By code: what came to light behind the job's reasons, and no change of ours can lift.
         self.dead_ends: dict[str, Reason] = {}
         self._usual_work = _work(baseline.decisions)
+        self._converter = Converter(baseline.policy.accelerator_mappings)  # no fix changes them
 
     def spend(self, cycles: float) -> None:
         if self.left - cycles < self.kept_back:
@@ -53,7 +60,9 @@ class Prover:
     def evaluate(self, snapshot: Snapshot, policy: Policy) -> Situation:
         self.spend(1)
         key, now = self.baseline.job.key, self.baseline.now
-        decisions = decide(snapshot, policy, now, explain=(key,), live=False)
+        decisions = decide(
+            snapshot, policy, now, explain=(key,), live=False, converter=self._converter
+        )
         # A change that admits many jobs makes the cycle longer, and is charged for that.
         self.left -= max(0, _work(decisions) / self._usual_work - 1)
         for reason in decisions.jobs[key].reasons:

@@ -91,17 +91,17 @@ def _create(draft: Draft, name: str) -> None:
 
 
 def _open(draft: Draft, name: str) -> None:
-    if not any(queue.name == name for queue in draft.snapshot.queues):
+    tree = {queue.name: queue for queue in draft.snapshot.queues}
+    if name not in tree:
         raise RefusedError
-    draft.update(
-        queues=tuple(
-            structs.replace(queue, state="Open") if queue.name == name else queue
-            for queue in draft.snapshot.queues
-        )
-    )
-    draft.patch(_target(name), {"status": {"state": "Open"}})
+    # The queue controller closes a queue again for as long as its parent is closed.
+    above = [q for q in ancestors(tree[name], tree) if q.state in ("Closed", "Closing")]
+    for queue in (*reversed(above), tree[name]):
+        tree[queue.name] = structs.replace(queue, state="Open")
+        draft.patch(_target(queue.name), {"status": {"state": "Open"}})
+        draft.phrases.append(f"open queue {queue.name}")
+    draft.update(queues=tuple(tree.values()))
     draft.express(None)
-    draft.phrases.append(f"open queue {name}")
 
 
 def _set_cap(draft: Draft, edit: SetLimit) -> None:

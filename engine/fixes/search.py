@@ -76,6 +76,8 @@ class Search:
         if not plan or key in self._failed:
             return None
         draft = draft_plan(self._start.snapshot, self._start.policy, plan)
+        if draft and self._start.job.key in draft.deleted:
+            draft = None  # It has the same owner as a job that the plan releases.
         after = draft and self._prover.evaluate(draft.snapshot, draft.policy)
         if not (after and after.solved):
             self._failed.add(key)

@@ -7,8 +7,8 @@ from engine.fixes.moves.jobs import cover
 from engine.fixes.prover import PACKING_CYCLES, OutOfBudgetError, Prover
 from engine.fixes.room import Room
 from engine.fixes.situation import Situation
-from engine.reasons import NoNodeFits, SharingConsent, Shortfall
-from engine.removal import without_jobs
+from engine.reasons import NoNodeFits, QueueShare, SharingConsent, Shortfall
+from engine.removal import after_end_of
 
 _MOST_ROUNDS = 25
 
@@ -20,7 +20,7 @@ def starts_after(prover: Prover, idle: Collection[str]) -> tuple[str, ...]:
         return ()
 
     def after(keys: set[str]) -> Situation:
-        return prover.evaluate(without_jobs(baseline.snapshot, keys), baseline.policy)
+        return prover.evaluate(after_end_of(baseline.snapshot, keys), baseline.policy)
 
     proved: set[str] = set()
     with suppress(OutOfBudgetError):
@@ -68,7 +68,7 @@ def _indirectly_in_the_way(situation: Situation) -> set[str]:
         for holder in reason.holders
     }:
         return named
-    if not any(r.code == "queue-share" for r in situation.job.reasons) and not any(
+    if not situation.reasons(QueueShare) and not any(
         count.cause == "ports" for miss in situation.reasons(NoNodeFits) for count in miss.causes
     ):
         return set()

@@ -56,6 +56,10 @@ class Cluster:
     def decide(self):
         return decide(self.snapshot, self.policy, NOW)
 
+    def verdicts(self):
+        """Faster, for lack of reasons."""
+        return decide(self.snapshot, self.policy, NOW, explain=(), live=False)
+
     def advice(self, key):
         return json.loads(json.dumps(advice_json(advise(self.snapshot, self.policy, NOW, key))))
 
@@ -94,10 +98,10 @@ def _queues(items):
 
 def assert_true(cluster, key, advice):
     """Each claim of the advice holds when the objects are changed and evaluated from scratch."""
-    before = cluster.decide()
+    before = cluster.verdicts()
     for fix in advice["fixes"]:
         assert fix["changes"]
-        after = cluster.changed(fix["changes"]).decide()
+        after = cluster.changed(fix["changes"]).verdicts()
         assert after.jobs[key].verdict == fix["verdict"], fix["message"]
         assert fix["verdict"] in ("starts", "preempts")
         assert sorted(before.jobs.keys() - after.jobs.keys()) == fix["deletes"]
@@ -110,10 +114,10 @@ def assert_true(cluster, key, advice):
             k for k in others if moves[k] == (True, False) and not _lost(before, k)
         }
         if fix["policy"] is not None:
-            by_policy = cluster.changed([{"op": "policy", "patch": fix["policy"]}]).decide()
+            by_policy = cluster.changed([{"op": "policy", "patch": fix["policy"]}]).verdicts()
             assert by_policy.jobs[key].verdict == fix["verdict"]
     if advice["starts_after"]:
-        later = cluster.without_jobs(advice["starts_after"]).decide()
+        later = cluster.without_jobs(advice["starts_after"]).verdicts()
         assert later.jobs[key].verdict in ("starts", "preempts")
 
 

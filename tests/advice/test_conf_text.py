@@ -41,6 +41,11 @@ tiers:
             [("      - {name: conformance}\n", ""), ("1.2\n", "1.2\n      - name: conformance\n")],
             id="a plugin moves",
         ),
+        pytest.param(
+            lambda d: find_plugin(d, "overcommit")[1].pop("arguments"),
+            [("        arguments:\n          overcommit-factor: 1.2\n", "")],
+            id="a key goes",
+        ),
     ],
 )
 def test_the_rest_stays_as_written(edit, replaced):

@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 import queuewarden
-from engine.fixes import Adviser
+from engine.fixes import Adviser, advise
 from engine.fixes.changes import DeleteObject, PatchObject, Target, command
 from tests.advice.objects import Cluster, assert_true
 from tests.advice.raw import HIERARCHY, base, gpus, item, job, node, queue, volcano_job
@@ -141,6 +141,59 @@ SCENARIOS = {
         'Write the conf\'s actions as "allocate, preempt".',
         ["ConfigMap volcano-scheduler-configmap"],
     ),
+    "a closed parent is opened first": (
+        [
+            *base(HIERARCHY),
+            queue("org", state="Closed"),
+            queue("a", parent="org", state="Closed"),
+            *job("new", 2, queue="a"),
+        ],
+        None,
+        "Open queue org and open queue a.",
+        ["Queue org", "Queue a"],
+    ),
+    **{
+        f"a factor that is {slip}": (
+            [
+                *base(conf(second=["predicates", f"name: overcommit, {written}"])),
+                *job("old", 6, on="n0"),
+                *job("next", 3, phase="Inqueue"),
+                *job("new", 2),
+            ],
+            None,
+            f"Replace the ignored {key} by overcommit-factor: 2 under the arguments of plugin",
+            ["ConfigMap volcano-scheduler-configmap"],
+        )
+        for slip, key, written in (
+            ("wrongly indented", "overcommit-factor", "overcommit-factor: 2"),
+            ("misspelt", "overcommit_factor", "arguments: {overcommit_factor: 2}"),
+            ("in quotes", "overcommit-factor", "arguments: {overcommit-factor: '2'}"),
+        )
+    },
+    "a misspelt flag": (
+        [
+            *base(
+                conf("allocate, preempt", first=["priority", "name: gang, enablePreemtable: no"])
+            ),
+            *CLASSES,
+            *job("old", 8, on="n0"),
+            *job("new", 8, priorityClassName="top", phase="Inqueue"),
+        ],
+        None,
+        "Replace the ignored enablePreemtable by enablePreemptable: false beside the name",
+        ["ConfigMap volcano-scheduler-configmap"],
+    ),
+    "a misspelt plugin": (
+        [
+            *base(conf("allocate, preempt", first=["prority"], second=["predicates"])),
+            *CLASSES,
+            *job("old", 8, on="n0"),
+            *job("new", 8, priorityClassName="top", phase="Inqueue"),
+        ],
+        None,
+        "Correct the plugin name prority to priority.",
+        ["ConfigMap volcano-scheduler-configmap"],
+    ),
     "a trial conf changes in the policy": (
         [*base(), *job("new", 1, phase="Inqueue")],
         {"scheduler_conf": conf("enqueue, backfill")},
@@ -250,6 +303,57 @@ def test_a_budget_that_runs_out_is_reported():
     cluster = Cluster.recorded("reports/enqueue-blocks-preempt")
     advice = Adviser(cluster.snapshot, cluster.policy, NOW, budget=1).advise("ml/hotfix")
     assert (advice.fixes, advice.budget_exhausted) == ((), True)
+
+
+def test_jobs_past_the_overall_budget_say_that_they_were_not_searched():
+    cluster = Cluster.recorded("reports/fair-share-deadlock")
+    adviser = Adviser(cluster.snapshot, cluster.policy, NOW, overall=1)
+    first, second = adviser.advise("ml/north-train"), adviser.advise("ml/south-train")
+    assert first == advise(cluster.snapshot, cluster.policy, NOW, "ml/north-train")
+    assert (second.fixes, second.budget_exhausted) == ((), True)
+    assert "not searched" in second.notes[0]
+
+
+@pytest.mark.parametrize("sibling", ["new", "busy"])
+def test_an_owner_of_a_running_job_or_of_this_one_is_not_deleted(sibling):
+    owner = item("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "serve")
+    cluster = Cluster(
+        [
+            *base(),
+            owner,
+            queue("a", capability=gpus(6)),
+            *job("stale", 4, queue="a", pods=False, owner=owner, phase="Inqueue"),
+            *job("busy", 1, queue="a", on="n0", owner=owner if sibling == "busy" else None),
+            *job("new", 2, queue="a", owner=owner if sibling == "new" else None),
+        ]
+    )
+    advice = cluster.advice("ml/new")
+    assert advice["fixes"]
+    assert not any(fix["deletes"] for fix in advice["fixes"])
+
+
+@pytest.mark.parametrize(
+    ("name", "hint"),
+    [("reserch", "If queue research was meant"), ("org", "Its queue has children")],
+)
+def test_an_owned_job_in_the_wrong_queue_is_to_be_submitted_again(name, hint):
+    queues = [queue("org"), queue("research", parent="org")]
+    owner = volcano_job("new", 1)
+    cluster = Cluster([*base(HIERARCHY), *queues, owner, *job("new", 1, queue=name, owner=owner)])
+    assert cluster.advice("ml/new")["fix_notes"][0].startswith(hint)
+
+
+def test_a_job_that_ends_gives_its_quota_back():
+    status = {"hard": gpus(4), "used": gpus(4)}
+    cluster = Cluster(
+        [
+            *base(conf(second=["resourcequota", "predicates"])),
+            item("v1", "ResourceQuota", "team", spec={"hard": gpus(4)}, status=status),
+            *job("old", 4, on="n0"),
+            *job("new", 2, pods=False),
+        ]
+    )
+    assert cluster.advice("ml/new")["starts_after"] == ["ml/old"]
 
 
 def test_a_running_job_gets_no_advice():

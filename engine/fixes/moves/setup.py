@@ -20,6 +20,7 @@ from engine.fixes.edits import (
 from engine.fixes.job_edits import pods_of
 from engine.fixes.room import Room
 from engine.fixes.situation import Situation
+from engine.fixes.slips import slips
 from engine.reasons import (
     ActionMissing,
     HierarchyBroken,
@@ -34,6 +35,8 @@ from engine.snapshot import PodGroup
 def setup_moves(situation: Situation) -> Iterator[Move]:
     if situation.conf.refusal:
         yield [MendActions()]
+    elif text := situation.policy.conf_text(situation.snapshot):
+        yield list(slips(text))
     for reason in situation.job.reasons:
         match reason:
             case QueueClosed():
@@ -52,6 +55,19 @@ def setup_moves(situation: Situation) -> Iterator[Move]:
             case NoNodeFits():
                 yield _uncordon(situation, reason)
                 yield _pack(situation, reason)
+
+
+def other_queue_hints(situation: Situation) -> Iterator[str]:
+    """Where the job is probably in the wrong queue, and no patch can move it."""
+    if _movable(situation.group):
+        return
+    if situation.reasons(QueueMissing) and (
+        meant := nearest(situation.job.queue, situation.queues)
+    ):
+        yield f"If queue {meant} was meant, submit the job again to that one."
+    for reason in situation.reasons(HierarchyBroken):
+        if reason.cause == "job-in-parent" and situation.job.key in reason.jobs:
+            yield "Its queue has children. Delete the job, and submit it to a queue that has none."
 
 
 def _movable(group: PodGroup) -> bool:
