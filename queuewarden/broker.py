@@ -10,7 +10,7 @@ from kombu.utils.json import dumps
 
 
 class Channel(filesystem.Channel):
-    def _put(self, queue: str, message: Any, **_: object) -> None:
+    def _put(self, queue: str, message: Any, **_: object) -> None:  # type: ignore[override]
         # Kombu writes under the final name, where the worker can take a file that is still
         # empty, and then dies of it. Its names also start with a clock that a reboot resets.
         draft = Path(self.data_folder_out, f"{time.time_ns()}_{uuid.uuid4()}")
@@ -21,6 +21,6 @@ class Channel(filesystem.Channel):
 class Transport(filesystem.Transport):
     Channel = Channel
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, timeout: float | None = None) -> None:  # type: ignore[override]
         # Only between two of these calls does a worker notice that it should stop.
         super().drain_events(connection, timeout=min(timeout or 0.2, 0.2))

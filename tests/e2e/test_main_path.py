@@ -43,7 +43,8 @@ def test_held_job_starts_once_an_admin_raises_the_capability(kube, stack):
 
     train = stack.wait_for(f"{JOBS}/train/")
     assert (train["verdict"], train["live"]) == ("held", None)
-    reason = train["reasons"][0]
+    reason, *why_no_eviction = train["reasons"]
+    assert [other["code"] for other in why_no_eviction] == ["preempt-no-help", "reclaim-no-help"]
     assert (reason["code"], reason["resource"]) == ("queue-capability", GPU)
     assert (reason["requested"], reason["available"]) == (4, 2)
 
@@ -51,7 +52,7 @@ def test_held_job_starts_once_an_admin_raises_the_capability(kube, stack):
     assert stack.wait_for(f"{JOBS}/sweep/")["verdict"] == "evicted"
     [eviction] = stack.wait_for("clusters/lab/evictions/")["results"]
     assert (eviction["pod"], eviction["action"]) == ("vision/sweep-0", "preempt")
-    assert eviction["cause"] == "vision/serve"
+    assert eviction["caused_by"] == "vision/serve"
 
     browser = stack.login()
     queues = browser.get(f"{stack.url}/admin/policies/queuepolicy/").text
