@@ -8,7 +8,7 @@ from engine.conf import Conf, PluginConf, is_own_extender, load_conf_document, p
 from engine.conf_text import move_plugin, rewrite
 from engine.enforcement import DECIDING_PLUGINS, enforcement
 from engine.phrases import counted, listed
-from engine.reasons import ClusterOvercommit, QueueCapability
+from engine.reasons import ClusterOvercommit, QueueCapability, Reason
 from engine.results import Decisions, Finding
 
 VICTIM_FLAGS = {"preempt": "enablePreemptable", "reclaim": "enableReclaimable"}
@@ -61,14 +61,20 @@ def _enqueue_hides_jobs(conf: Conf, decisions: Decisions) -> Iterator[Finding]:
     if "enqueue" not in conf.actions or not evicting or not set(voters) - {"resourcequota"}:
         return
     # A queue that is at its own limit has nothing to reclaim; only preempt could help its jobs.
+    # Under a full ancestor it could reclaim from the queues beside it.
     within_queue = any(action.endswith("preempt") for action in evicting)
-    hiding = (ClusterOvercommit, QueueCapability) if within_queue else (ClusterOvercommit,)
+
+    def hides(reason: Reason, queue: str) -> bool:
+        if isinstance(reason, QueueCapability):
+            return within_queue or reason.queue != queue
+        return isinstance(reason, ClusterOvercommit)
+
     held = sorted(
         key
         for key, job in decisions.jobs.items()
         if job.verdict == "held"
         and not job.can_never_run
-        and any(isinstance(reason, hiding) for reason in job.reasons)
+        and any(hides(reason, job.queue) for reason in job.reasons)
     )
     if not held and not within_queue and "overcommit" not in voters:
         return

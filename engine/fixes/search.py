@@ -93,6 +93,13 @@ class Search:
                 self._tighten(edit)
         best = _targets(self.proofs[-1].plan)
         self.proofs[:-1] = [other for other in self.proofs[:-1] if not best <= _targets(other.plan)]
+        if any(self._same_conf(self.proofs[-1], other) for other in self.proofs[:-1]):
+            self.proofs.pop()
+
+    def _same_conf(self, one: Proof, other: Proof) -> bool:
+        """Correcting a misspelt flag and adding the right one beside it are one fix."""
+        single = len(one.draft.changes) == len(other.draft.changes) == 1
+        return single and one.after.conf == other.after.conf != self._start.conf
 
     def _improve(self, plan: Plan) -> bool:
         tried = self._try(plan)

@@ -111,6 +111,8 @@ def _add_fixes(
     gc.enable()
     adviser = Adviser(snapshot, policy, now)
     stuck = [key for key, job in jobs.items() if job["verdict"] in ("held", "waits")]
+    # The budget for all jobs may run out, so it goes to the front of each queue first.
+    stuck.sort(key=lambda key: jobs[key]["position"] or 0)
     for number, key in enumerate(stuck, 1):
         shown.step = f"Searching for fixes: job {number} of {len(stuck)}"
         jobs[key].update(advice_json(adviser.advise(key)))

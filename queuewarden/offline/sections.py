@@ -76,7 +76,7 @@ def show_advice(out: Terminal, job: Json, title: str) -> None:
                 out.line("In the policy:", indent=3)
                 for line in yaml.safe_dump(change["patch"], sort_keys=False).splitlines():
                     out.verbatim(line, indent=5)
-    if not job["fixes"]:
+    if not job["fixes"] and not job["budget_exhausted"]:
         out.line("No change was found that lets it start.")
     if job["starts_after"]:
         others = listed(job["starts_after"], MAX_ROWS)
@@ -86,7 +86,7 @@ def show_advice(out: Terminal, job: Json, title: str) -> None:
     for note in job["fix_notes"]:
         out.line(text(note, "yellow"))
     if job["budget_exhausted"]:
-        out.line(text("The search used up its budget, so there may be other fixes.", "yellow"))
+        out.line(text("The search used up its budget, so it may have missed fixes.", "yellow"))
 
 
 def show_evictions(out: Terminal, evictions: Sequence[Json], title: str = "Evictions") -> None:

@@ -77,3 +77,7 @@ def volcano_job(name, each, *, size=1, phase="Pending"):
     spec = {"schedulerName": "volcano", "queue": "default", "minAvailable": size, "tasks": [task]}
     status = {"state": {"phase": phase}}
     return item("batch.volcano.sh/v1alpha1", "Job", name, spec=spec, status=status)
+
+
+CAPPED = queue("a", capability=gpus(4))
+FULL_QUEUE = [CAPPED, *job("old", 4, on="n0", queue="a"), *job("new", 2, queue="a")]

@@ -9,6 +9,7 @@ from engine.pods import OwnerRef
 from engine.policy import Policy
 from engine.snapshot import Queue
 from engine.workloads import Workload
+from tests.advice import objects, raw
 from tests.builders import ALL_ACTIONS, NOW, Cluster, amounts, conf
 
 ROOT = Path(__file__).parents[2]
@@ -188,6 +189,25 @@ def test_idle_reservation(state, age, seen_before, cause):
         (f.evidence["reservations"][0]["cause"], f.evidence["starts"]) for f in found(cluster)
     ]
     assert evidence == ([(cause, ["ml/next"])] if cause else [])
+
+
+def test_enqueue_hides_a_job_from_reclaim_under_a_full_parent():
+    text = TREE.replace("backfill", "reclaim")
+    queues = [
+        raw.queue("org", capability=raw.gpus(4)),
+        raw.queue("a", parent="org"),
+        raw.queue("b", parent="org"),
+    ]
+    cluster = objects.Cluster(
+        [
+            *raw.base(text),
+            *queues,
+            *raw.job("old", 4, on="n0", queue="b"),
+            *raw.job("new", 2, queue="a"),
+        ]
+    )
+    findings = find(cluster.snapshot, cluster.policy, NOW, cluster.decide())
+    assert [f.jobs for f in findings if f.code == "conf-enqueue-hides-jobs"] == [("ml/new",)]
 
 
 def test_the_manual_has_a_section_for_each_code_and_no_other():
