@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from engine.decide import decide
-from engine.report import eviction_json, finding_json, job_json
 from msgspec import structs
 
 import manifests
 from clusters.snapshots import Inputs, scheduler_settings
 from clusters.writeback.originals import with_originals
 from engine import preview as previews
+from engine.decide import decide
 from engine.fixes import advice_json, advise
 from engine.policy import Policy
+from engine.report import eviction_json, finding_json, job_json
 
 
 class UnanswerableError(Exception):
