@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from tests.advice.objects import Cluster, merge_patch
-from tests.advice.test_fixes import SCENARIOS, only_stuck
+from tests.advice.test_first_fix import SCENARIOS, only_stuck
 from tests.support import kube_objects
 
 
