@@ -4,6 +4,7 @@ import copy
 import json
 
 import yaml
+from kubernetes.utils import parse_quantity
 
 from engine.decide import decide
 from engine.fixes import advice_json, advise
@@ -88,7 +89,27 @@ class Cluster:
             name = metadata["name"] if item["kind"] == "PodGroup" else name
             return f"{metadata.get('namespace')}/{name}"
 
-        return Cluster([item for item in self.items if job_of(item) not in keys], self.document)
+        ended = [item for item in self.items if item["kind"] == "Pod" and job_of(item) in keys]
+        kept = [_recounted(item, ended) for item in self.items if job_of(item) not in keys]
+        return Cluster(kept, self.document)
+
+
+def _recounted(item, ended):
+    """A quota as Kubernetes' controller leaves it once the `ended` pods are gone."""
+    if item["kind"] != "ResourceQuota":
+        return item
+    requests = [
+        container.get("resources", {}).get("requests", {})
+        for pod in ended
+        if pod["metadata"]["namespace"] == item["metadata"]["namespace"]
+        and pod["status"]["phase"] in ("Pending", "Running")
+        for container in pod["spec"]["containers"]
+    ]
+    used = {}
+    for name, amount in item["status"]["used"].items():
+        freed = sum(parse_quantity(r.get(name.removeprefix("requests."), 0)) for r in requests)
+        used[name] = str(max(0, parse_quantity(amount) - freed))
+    return merge_patch(item, {"status": {"used": used}})
 
 
 def _queues(items):

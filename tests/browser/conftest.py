@@ -58,6 +58,8 @@ def log_in(page, path="/"):
 def flaws(page, **options):
     """axe-core's serious violations, and a page that is wider than its screen."""
     page.wait_for_load_state()
+    # The admin's buttons fade to a new theme, and axe would judge a colour on the way.
+    page.evaluate("document.getAnimations().forEach(a => a.transitionProperty && a.finish())")
     # To preload, axe would copy style sheets inline, which the content security policy forbids.
     options |= {"preload": False, "resultTypes": ["violations"]}
     found = [

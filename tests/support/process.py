@@ -75,6 +75,10 @@ class Process:
                 self.popen.wait(30)
             self.kill()
 
+    def freeze(self):
+        """It and its children do nothing more, while their connections stay open."""
+        os.killpg(self.popen.pid, signal.SIGSTOP)
+
     def kill(self):
         """End it and its children at once, as a crash of the machine would."""
         if self.popen:

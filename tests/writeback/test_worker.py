@@ -2,6 +2,8 @@
 
 import threading
 
+import pytest
+
 from tests.clusters import scenario
 from tests.clusters.scenario import GPU, VOLCANO
 from tests.support import kube_objects
@@ -10,8 +12,9 @@ from tests.support.process import wait_for
 NAMES = ("a", "b", "c")
 
 
+@pytest.mark.parametrize("arrives", [True, False], ids=["write arrives", "write is lost"])
 def test_the_next_run_finishes_the_job_of_a_killed_worker(
-    sqlite_stack, kube, deployed_token, webhook
+    sqlite_stack, kube, deployed_token, webhook, arrives
 ):
     stack = sqlite_stack
     kube_objects.load(kube, [scenario.queue(name, gpus=6) for name in NAMES])
@@ -23,12 +26,14 @@ def test_the_next_run_finishes_the_job_of_a_killed_worker(
     def put(path, body):
         stack.api("PUT", f"clusters/prod/{path}/", json=body).raise_for_status()
 
-    reached, killed = threading.Event(), threading.Event()
+    reached, frozen = threading.Event(), threading.Event()
 
     def hold_the_second_write(name):
-        if name == "b":
-            reached.set()
-            killed.wait()
+        if name != "b" or reached.is_set():
+            return None
+        reached.set()
+        frozen.wait()
+        return None if arrives else {"code": 503, "message": "lost"}
 
     webhook.judge = hold_the_second_write
     stack.start()
@@ -44,11 +49,11 @@ def test_the_next_run_finishes_the_job_of_a_killed_worker(
     put("apply", {"mode": "apply", "digest": plan["digest"]})
 
     wait_for(reached.is_set, "the second write")
+    # Killed at once, it would close its connection, and the API server may then drop the write.
+    stack.worker.freeze()
+    frozen.set()
+    wait_for(lambda: limits() == ["16", "16" if arrives else "6", "6"], "the unanswered write")
     stack.worker.kill()
-    killed.set()
-    wait_for(
-        lambda: limits() == ["16", "16", "6"], "the write that the worker never heard back from"
-    )
     stack.worker.start()
     writes = stack.wait_for(
         "clusters/prod/apply/writes/?result=written", lambda page: len(page["results"]) == 3
