@@ -82,6 +82,7 @@ def _job_results(scheduler: Scheduler, outcome: Outcome, owners: Owners) -> dict
     devices = JobDevices(snapshot, scheduler.converter)
     unmodelled = Unmodelled(outcome.session, owners, outcome.evictions)
     results: dict[str, JobResult] = {}
+    stuck: list[Job] = []
 
     def add(key: str, job: Job | PodGroup, pods: list[Pod], answer: Answer) -> None:
         group = job.group if isinstance(job, Job) else job
@@ -119,7 +120,10 @@ def _job_results(scheduler: Scheduler, outcome: Outcome, owners: Owners) -> dict
             )
 
     for job in ledger.jobs:
-        add(job.key, job, [task.pod for task in job.tasks], outcome.answers[job.key])
+        answer = outcome.answers[job.key]
+        add(job.key, job, [task.pod for task in job.tasks], answer)
+        if answer.verdict in ("held", "waits"):
+            stuck.append(job)
     if len(results) < len(snapshot.groups):
         strays = defaultdict(list)
         for pod in ledger.strays:
@@ -129,14 +133,12 @@ def _job_results(scheduler: Scheduler, outcome: Outcome, owners: Owners) -> dict
                 add(key, group, strays[key], outcome.answer(group, key))
         results = dict(sorted(results.items()))
     unmodelled.name_on_victims(results)
-    _number_waiting(outcome, results)
+    _number_waiting(sorted(stuck, key=outcome.session.tiers.job_rank), results)
     return results
 
 
-def _number_waiting(outcome: Outcome, results: dict[str, JobResult]) -> None:
-    session = outcome.session
-    stuck = [job for job in session.ledger.jobs if results[job.key].verdict in ("held", "waits")]
+def _number_waiting(in_order: list[Job], results: dict[str, JobResult]) -> None:
     lengths: defaultdict[str, int] = defaultdict(int)
-    for job in sorted(stuck, key=session.tiers.job_rank):
+    for job in in_order:
         lengths[job.queue.name] += 1
         results[job.key].position = lengths[job.queue.name]

@@ -23,7 +23,10 @@ _LAST_SECOND = 2.0**37  # in the year 6325; near 9999, a time could not be writt
 
 
 def seconds(time: datetime | None, default: float = 0.0) -> float:
-    return min(max(time.timestamp(), 0.0), _LAST_SECOND) if time else default
+    if time is None:
+        return default
+    stamp = time.timestamp()
+    return stamp if 0 <= stamp <= _LAST_SECOND else min(max(stamp, 0.0), _LAST_SECOND)
 
 
 def amounts(quantities: Quantities) -> dict[str, Fraction]:

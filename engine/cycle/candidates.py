@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.cycle.jobs import NO_NODE, Job, Status, Task
 from engine.cycle.ledger import Ledger
-from engine.cycle.vectors import Floats, Indexes, Mask
+from engine.cycle.vectors import Floats, Indexes, Mask, RowsByKey
 
 
 class VictimIndex:
@@ -34,8 +34,8 @@ class VictimIndex:
         self.spare: Indexes = np.array([_spare(job) for job in ledger.jobs], dtype=np.intp)
         self._moves_seen = len(ledger.moved)
         self._columns: dict[str, Mask] = {}
-        self._by_node = _Groups(self.node)
-        self._by_queue = _Groups(self.queue)
+        self._by_node = RowsByKey(self.node)
+        self._by_queue = RowsByKey(self.queue)
         self._named: dict[int, list[Task]] = {}
 
     def catch_up(self) -> None:
@@ -67,16 +67,6 @@ class VictimIndex:
 
 def _spare(job: Job) -> int:
     return job.ready - job.group.min_member
-
-
-class _Groups:
-    def __init__(self, keys: Indexes) -> None:
-        self._order = np.argsort(keys, kind="stable")
-        self._sorted = keys[self._order]
-
-    def rows(self, key: int) -> Indexes:
-        first, end = np.searchsorted(self._sorted, (key, key + 1))
-        return self._order[first:end]
 
 
 class Candidates:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from itertools import chain
 from typing import Literal
 
@@ -13,7 +14,7 @@ from engine.cycle.demands import Demands, group_by_request, requested_names
 from engine.cycle.jobs import NO_NODE, Job, Status, Task
 from engine.cycle.nodes import Nodes
 from engine.cycle.reservations import Reservations
-from engine.cycle.vectors import Dimensions, Indexes, Request, sum_rows
+from engine.cycle.vectors import Dimensions, Indexes, Request, RowsByKey, sum_rows
 from engine.pods import Pod
 from engine.reasons import Reason
 from engine.releases import release_for
@@ -58,13 +59,13 @@ class Ledger:
         )
         self.demands = Demands(shapes, self.dims, self.release)
         self.nodes = Nodes(snapshot.nodes, self.dims)
-        self._open_jobs(
+        jobs = self._open_jobs(
             {
                 key: None if minimum is None else self.dims.request(self.dims.sparse(minimum))
                 for key, minimum in minimums.items()
             }
         )
-        self._open_tasks()
+        self._open_tasks(jobs)
         self.reservations = Reservations(self.jobs, self.opening_allocated, self.dims)
         # Jobs that the actions have work for. All others only hold room.
         self.active = [job for job in self.jobs if job.pending or job.awaits_admission]
@@ -76,12 +77,13 @@ class Ledger:
         self._out_of_view: set[Task] = set()
         self._node_moves: defaultdict[int, list[tuple[Task, int]]] = defaultdict(list)
 
-    def _open_jobs(self, minimums: dict[int, Request | None]) -> None:
+    def _open_jobs(self, minimums: dict[int, Request | None]) -> dict[tuple[str, str], Job]:
+        """The jobs by namespace and name, as pods refer to them."""
         classes = self.snapshot.priority_classes
         self._priorities = {pc.name: pc.value for pc in classes}
         self._default_priority = min((pc.value for pc in classes if pc.global_default), default=0)
         groups = {group.key: group for group in self.snapshot.groups if group.queue in self.queues}
-        self.jobs: list[Job] = []
+        jobs = {}
         self.members: dict[str, list[int]] = {name: [] for name in self.queues}
         for index, key in enumerate(sorted(groups)):
             group = groups[key]
@@ -89,18 +91,20 @@ class Ledger:
             minimum = minimums[id(group.min_resources)]
             phase = group.phase or "Pending"
             queue = self.queues[group.queue]
-            self.jobs.append(Job(index, key, group, queue, priority, minimum, phase, []))
+            job = Job(index, key, group, queue, priority, minimum, phase, [])
+            jobs[group.namespace, group.name] = job
             self.members[group.queue].append(index)
+        self.jobs: list[Job] = list(jobs.values())
         self.queue_of_job: Indexes = np.zeros(len(self.jobs), dtype=np.intp)
         for number, members in enumerate(self.members.values()):
             self.queue_of_job[members] = number
+        return jobs
 
     def priority_of(self, group: PodGroup) -> int:
         return self._priorities.get(group.priority_class, self._default_priority)
 
-    def _open_tasks(self) -> None:
+    def _open_tasks(self, jobs: dict[tuple[str, str], Job]) -> None:
         """Runs once for every pod, so it only notes numbers; NumPy adds them up."""
-        jobs = {(job.group.namespace, job.group.name): job for job in self.jobs}
         node_index, demand_of = self.nodes.index, self.demands.of
         ours = self.snapshot.scheduler.names
         nobody = len(self.jobs)
@@ -152,10 +156,14 @@ class Ledger:
         # By job, with what is pipelined, as the queue and drf accounts count it.
         self.allocated = self.opening_allocated.copy()
 
+    @cached_property
+    def _residents_by_node(self) -> RowsByKey:
+        return RowsByKey(self._residents[0])
+
     def use_of_node(self, node: int, dim: int) -> dict[int, float]:
         """How much each job, by its index, holds or is promised on the node."""
-        nodes, jobs, demands = self._residents
-        here = np.flatnonzero(nodes == node)
+        _, jobs, demands = self._residents
+        here = self._residents_by_node.rows(node)
         use: defaultdict[int, float] = defaultdict(float)
         amounts = self.demands.requests[demands[here], dim]
         for job, amount in zip(jobs[here].tolist(), amounts.tolist(), strict=True):

@@ -86,10 +86,11 @@ class NodeSearch:
             ranking = self._rankings[needs] = _Ranking(len(nodes))
             stale = np.flatnonzero(needs.eligible & nodes.with_future_room(items)).tolist()
         elif len(nodes.changes) - ranking.changes_seen > _MANY_CHANGES:
-            changed = np.unique(nodes.changes[ranking.changes_seen :])
+            changed = np.zeros(len(nodes), dtype=np.bool_)
+            changed[nodes.changes[ranking.changes_seen :]] = True
             ranking.scores[changed] = _UNFIT
             open_nodes = needs.eligible & nodes.with_future_room(items)
-            stale = changed[open_nodes[changed]].tolist()
+            stale = np.flatnonzero(changed & open_nodes).tolist()
         else:
             stale = set(nodes.changes[ranking.changes_seen :])
         ranking.changes_seen = len(nodes.changes)

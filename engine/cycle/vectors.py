@@ -96,6 +96,18 @@ def sum_rows(rows: Floats, groups: Indexes, count: int) -> Floats:
     return sums
 
 
+class RowsByKey:
+    """Where each value stands in a column, without a scan of it."""
+
+    def __init__(self, keys: Indexes) -> None:
+        self._order = np.argsort(keys, kind="stable")
+        self._sorted = keys[self._order]
+
+    def rows(self, key: int) -> Indexes:
+        first, end = np.searchsorted(self._sorted, (key, key + 1))
+        return self._order[first:end]
+
+
 def devices_first(dims: Iterable[int]) -> list[int]:
     """The order in which people ask about resources."""
     return sorted(dims, key=lambda dim: (dim <= PODS, dim))

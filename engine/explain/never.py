@@ -1,6 +1,6 @@
 """Whether a job could not start even on the empty cluster. In doubt, it could."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,8 @@ from engine.cycle.vectors import EPSILON, PODS, Floats, devices_first
 from engine.quantity import is_bytes
 from engine.reasons import NeverFits, NodeCause, NodeCount
 from engine.workloads import Workload
+
+Wanted = dict[tuple[str, Needs], int]  # pods to place, by role and kind
 
 
 class EmptyCluster:
@@ -49,7 +51,7 @@ class EmptyCluster:
 
     def _lacks_room(self, job: Job, owner: Workload | None) -> NeverFits | None:
         session = self._session
-        wanted: Counter[tuple[str, Needs]] = Counter()
+        wanted: Wanted = defaultdict(int)
         for task in job.tasks:
             if task.status is Status.PENDING or task.status is Status.PIPELINED:
                 wanted[task.pod.role, session.filter.needs(task.pod)] += 1
@@ -63,7 +65,7 @@ class EmptyCluster:
             return None if job.ready else self._too_small_for(job, wanted)
         (_, needs), _ = min(crowded, key=lambda item: (self.slots(item[0][1]), item[0][0]))
         lost = sum(count - self.slots(needs) for (_, needs), count in crowded)
-        present = job.ready + wanted.total()
+        present = job.ready + sum(wanted.values())
         minimum = max(1, job.group.min_member) if session.tiers.gangs else 1
         if present < minimum or present - lost >= minimum:
             return self._role_refused(job, wanted) if session.tiers.gangs else None
@@ -82,7 +84,7 @@ class EmptyCluster:
             self._slots[needs] = int(per_node.sum())
         return self._slots[needs]
 
-    def _role_refused(self, job: Job, wanted: Counter[tuple[str, Needs]]) -> NeverFits | None:
+    def _role_refused(self, job: Job, wanted: Wanted) -> NeverFits | None:
         if not job.has_role_minimums or job.ready:
             return None
         for role, minimum in sorted(job.group.min_task_member.items()):
@@ -123,9 +125,9 @@ class EmptyCluster:
     def _too_small(self, job: Job) -> NeverFits | None:
         return self._beyond_total(dict(job.minimum.asked)) if job.minimum else None
 
-    def _too_small_for(self, job: Job, wanted: Counter[tuple[str, Needs]]) -> NeverFits | None:
+    def _too_small_for(self, job: Job, wanted: Wanted) -> NeverFits | None:
         """Each kind of pod fits by itself, but a gang that needs them all may not."""
-        if len(wanted) == 1 or wanted.total() != job.group.min_member:
+        if len(wanted) == 1 or sum(wanted.values()) != job.group.min_member:
             return None
         amounts: dict[int, float] = {}
         for (_, needs), count in wanted.items():

@@ -23,7 +23,7 @@ def explain_no_node(session: Session, task: Task, *, after: int = 0) -> list[Rea
     def drop(cause: NodeCause, passing: Mask, resource: str = "") -> None:
         if failing := int(np.count_nonzero(left & ~passing)):
             counts[cause, resource] = counts.get((cause, resource), 0) + failing
-            left[~passing] = False
+            left[:] = left & passing
 
     def among_left(test: Callable[[int], bool]) -> Mask:
         passing = left.copy()
@@ -62,7 +62,8 @@ def _with_nearest_miss(
     ledger, wanted = session.ledger, task.demand.dense
     dims = devices_first(dim for dim, _ in task.demand.asked)
     open_nodes = np.flatnonzero(eligible)
-    free = np.maximum(ledger.nodes.future_matrix[dims][:, open_nodes], 0)
+    # `take` keeps each resource's row in one piece, which makes the scans below much faster.
+    free = np.maximum(ledger.nodes.future_matrix[dims].take(open_nodes, axis=1), 0)
     covered = np.minimum(free / np.array([wanted[dim] for dim in dims])[:, np.newaxis], 1)
     scarce = np.flatnonzero(covered.max(axis=1) < 1)
     if len(scarce):

@@ -17,13 +17,18 @@ from engine.selectors import tolerated
 
 def _balance(*shares: tuple[float, float]) -> int:
     """From 0 to 100: how evenly the resources are used. Each is given as used and offered."""
-    fractions = [used / offered if used < offered else 1.0 for used, offered in shares if offered]
-    if len(fractions) == 2:
-        return int((1 - abs((fractions[0] - fractions[1]) / 2)) * 100)
-    if not fractions:
-        return 100
-    mean = sum(fractions) / len(fractions)
-    deviation = math.sqrt(sum((f - mean) * (f - mean) for f in fractions) / len(fractions))
+    fractions = []
+    for used, offered in shares:
+        if offered:
+            fractions.append(used / offered if used < offered else 1.0)
+    deviation = 0.0
+    match fractions:
+        case [a, b]:
+            deviation = abs((a - b) / 2)
+        case [a, b, c]:
+            mean = (a + b + c) / 3
+            a, b, c = a - mean, b - mean, c - mean
+            deviation = math.sqrt((a * a + b * b + c * c) / 3)
     return int((1 - deviation) * 100)
 
 

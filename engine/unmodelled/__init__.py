@@ -13,6 +13,8 @@ from engine.unmodelled.older import OlderRelease
 from engine.unmodelled.parts import Part, parts_of
 from engine.unmodelled.setup import Setup, setup_gaps
 
+_STARTING = (Part.ADMISSION | Part.PLACEMENT).value
+
 
 class Unmodelled:
     def __init__(self, session: Session, owners: Owners, evictions: Sequence[Eviction]) -> None:
@@ -31,7 +33,7 @@ class Unmodelled:
             return ()
         parts = parts_of(self._session, job, verdict, evicts=job.key in self._claimants)
         found = [gap.phrase for gap in self._gaps if self._setup.affects(gap, job, parts)]
-        if parts & (Part.ADMISSION | Part.PLACEMENT):
+        if parts & _STARTING:
             found += self._features.of(job, self._owners.workload(job.group), parts)
         if reasons and self._images.may_leave_room(job, reasons):
             found.append(IMAGE_LOCALITY)

@@ -1,9 +1,11 @@
 """The parts of a cycle that a job's verdict depends on."""
 
 from enum import IntFlag, auto
+from functools import cache
 
 from engine.cycle.jobs import Job
 from engine.cycle.session import Session
+from engine.cycle.vectors import PODS
 from engine.results import Verdict
 
 
@@ -16,16 +18,21 @@ class Part(IntFlag):
 
 
 def parts_of(session: Session, job: Job, verdict: Verdict, *, evicts: bool) -> int:
-    parts = 0
-    if job.group.phase in ("", "Pending") or verdict == "held":
-        parts |= Part.ADMISSION.value
-    placing = job.pending or job.pipelined or session.ledger.opening_pending[job.index].any()
+    placing = job.pending or job.pipelined or session.ledger.opening_pending[job.index, PODS]
+    return _parts(verdict, job.group.phase in ("", "Pending"), bool(placing), evicts)
+
+
+@cache
+def _parts(verdict: Verdict, unadmitted: bool, placing: bool, evicts: bool) -> int:
+    parts = Part(0)
+    if unadmitted or verdict == "held":
+        parts |= Part.ADMISSION
     if verdict != "held" and (placing or verdict in ("starts", "preempts")):
-        parts |= Part.PLACEMENT.value
+        parts |= Part.PLACEMENT
         if evicts or verdict in ("waits", "preempts"):
-            parts |= Part.CLAIM.value
+            parts |= Part.CLAIM
     if verdict == "evicted":
-        parts |= Part.VICTIM.value
+        parts |= Part.VICTIM
     if verdict in ("running", "evicted"):
-        parts |= Part.RUNS.value
-    return parts
+        parts |= Part.RUNS
+    return parts.value  # a plain number, as flags are slow to test for thousands of jobs
