@@ -20,7 +20,7 @@ from engine.workloads import Workload
 
 _MAX_PODS = 150_000  # as many as Kubernetes supports in a cluster
 _FEW_PODS = 1_000  # so many are cheap to try, and tell more than a bare refusal
-_RESERVED_TAINTS = ("node.kubernetes.io/", "node-role.kubernetes.io/")
+RESERVED_TAINTS = ("node.kubernetes.io/", "node-role.kubernetes.io/")
 
 
 def split_note(job: Job) -> str:
@@ -45,6 +45,7 @@ def awaiting_pods(ledger: Ledger, endings: Mapping[Job, Ending], owners: Owners)
         and job.group.min_member <= _pod_limit(ledger)
         and endings[job].verdict == "waits"
         and owners.state(job.group) in ("active", "unknown")
+        and job not in ledger.sent_elsewhere
         and not _is_scaled_to_zero(owners.workload(job.group))
     ]
 
@@ -63,7 +64,10 @@ def assumed_pods(ledger: Ledger, job: Job, owners: Owners) -> Iterator[Pod]:
     group, workload = job.group, owners.workload(job.group)
     if workload and workload.templates:
         limit = _pod_limit(ledger)
-        prototypes = [(t.pod, range(min(t.replicas, limit))) for t in workload.templates]
+        prototypes = [
+            (structs.replace(t.pod, unborn=True), range(min(t.replicas, limit)))
+            for t in workload.templates
+        ]
         pods = ((pod, number) for pod, numbers in prototypes for number in numbers)
     else:
         pods = ((pod, number) for number, pod in enumerate(_split(ledger, job)))
@@ -94,7 +98,7 @@ def _split(ledger: Ledger, job: Job) -> Iterator[Pod]:
         Toleration(taint.key, "Exists")
         for node in ledger.nodes.nodes
         for taint in node.taints
-        if not taint.key.startswith(_RESERVED_TAINTS) and any(map(node.allocatable.get, devices))
+        if not taint.key.startswith(RESERVED_TAINTS) and any(map(node.allocatable.get, devices))
     }
     priority_class = next(
         (pc for pc in ledger.snapshot.priority_classes if pc.name == group.priority_class), None

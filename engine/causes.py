@@ -43,6 +43,6 @@ NO_PODS: dict[OwnerState, str] = {
     "suspended": ": its owner is suspended",
     "finished": ": its owner has finished",
     "gone": ": its owner is gone",
-    "other-scheduler": ": its owner's pods go to another scheduler",
+    "other-scheduler": " for Volcano: their schedulerName is another scheduler's",
     "unknown": " to place",
 }

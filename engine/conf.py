@@ -123,6 +123,12 @@ class Conf(Struct, frozen=True):
     def plugin(self, name: str) -> PluginConf | None:
         return next((plugin for plugin in self.plugins() if plugin.name == name), None)
 
+    @property
+    def hierarchical(self) -> bool:
+        """Whether the queues form a tree."""
+        capacity = self.plugin("capacity")
+        return capacity is not None and capacity.enabled("enableHierarchy")
+
     def arguments_of(self, action: str) -> Arguments:
         return self.action_arguments.get(action, Arguments())
 

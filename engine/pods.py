@@ -93,6 +93,7 @@ class Pod(Struct, frozen=True, gc=False):
     guest: bool = False  # Katalyst's QoS level reclaimed_cores
     descriptor: str = ""  # its ServiceProfileDescriptor's name
     main_container: str = ""  # kubernetes.io/main-container-name
+    unborn: bool = False  # from a manifest or a template, so no quota counts it yet
 
     @property
     def key(self) -> str:

@@ -11,10 +11,11 @@ from engine.conf import parse_conf
 from engine.decide import decide
 from engine.effects import compare
 from engine.findings.arguments import conf_file_findings
+from engine.findings.queues import setting_findings
 from engine.phrases import counted, listed
 from engine.policy import Policy, queues_under
 from engine.report import eviction_json
-from engine.results import Amounts, Decisions, Eviction, QueueResult, Verdict
+from engine.results import Amounts, Decisions, Eviction, Finding, QueueResult, Verdict
 from engine.snapshot import Snapshot
 from engine.webhook import Refusal, check_queues
 from engine.wording import summarise
@@ -52,10 +53,11 @@ class Preview(Struct, frozen=True):
     queues: tuple[QueueChange, ...]
     refusals: tuple[Refusal, ...]
     warnings: tuple[str, ...]
+    breaks_scheduling: bool  # for jobs to come as well, so even if no verdict changes
 
     @property
     def harms(self) -> bool:
-        return bool(self.stalls or self.evicted)
+        return bool(self.stalls or self.evicted or self.breaks_scheduling)
 
 
 def preview(snapshot: Snapshot, before: Policy, after: Policy, now: datetime) -> Preview:
@@ -82,6 +84,8 @@ def preview(snapshot: Snapshot, before: Policy, after: Policy, now: datetime) ->
         for name in sorted({*old.queues, *new.queues})
     }
     current = {queue.name: queue for queue in snapshot.queues}
+    known = _faults(snapshot, before, old)
+    faults = [fault for fault in _faults(snapshot, after, new) if fault not in known]
     return Preview(
         starts=changes(effects.starts),
         stalls=changes(effects.stalls),
@@ -90,7 +94,8 @@ def preview(snapshot: Snapshot, before: Policy, after: Policy, now: datetime) ->
         evictions=effects.evictions,
         queues=tuple(QueueChange(name, a != b, a, b) for name, (a, b) in shares.items()),
         refusals=check_queues(current, queues_under(snapshot.queues, after)),
-        warnings=_warnings(snapshot, before, after, old, new),
+        warnings=(*(fault.message for fault in faults), *_warnings(old, new)),
+        breaks_scheduling=any(fault.severity == "error" for fault in faults),
     )
 
 
@@ -98,13 +103,20 @@ def _share(queue: QueueResult | None) -> Share | None:
     return None if queue is None else Share(queue.deserved, queue.real_capability, queue.limit)
 
 
-def _warnings(
-    snapshot: Snapshot, before: Policy, after: Policy, old: Decisions, new: Decisions
-) -> tuple[str, ...]:
+def _faults(snapshot: Snapshot, policy: Policy, decisions: Decisions) -> list[Finding]:
+    text = policy.conf_text(snapshot)
+    conf = parse_conf(text)
+    return [*conf_file_findings(text, conf), *setting_findings(snapshot, policy, conf, decisions)]
+
+
+def _warnings(old: Decisions, new: Decisions) -> tuple[str, ...]:
     warnings = []
-    text = after.conf_text(snapshot)
-    if text != before.conf_text(snapshot):
-        warnings += [finding.message for finding in conf_file_findings(text, parse_conf(text))]
+    if smaller := [
+        job.name
+        for key, job in new.jobs.items()
+        if job.placed < old.jobs[key].placed and job.verdict == old.jobs[key].verdict
+    ]:
+        warnings.append(f"Fewer pods above the minimum are placed for {listed(smaller)}.")
     unknown = {
         phrase
         for key, job in new.jobs.items()
@@ -134,4 +146,6 @@ def _summary(result: Preview) -> str:
         )
         if jobs
     ]
+    if result.breaks_scheduling:
+        parts.insert(0, "breaks scheduling")
     return f"This change {listed(parts)}." if parts else "This change alters no job's verdict."

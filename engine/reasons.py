@@ -11,7 +11,7 @@ class Holder(Struct, frozen=True):
     job: str
     name: str  # the name that people know
     amount: float
-    idle: bool = False  # it reserves the amount and has no pod on a node
+    idle: bool = False  # it has no pod on a node, or its owner has finished
 
 
 class LimitStep(Struct, frozen=True):
@@ -70,6 +70,7 @@ class ClusterOvercommit(Shortfall, frozen=True, kw_only=True, tag="cluster-overc
 
 class NamespaceQuota(Shortfall, frozen=True, kw_only=True, tag="namespace-quota"):
     quota: str
+    stage: Literal["enqueue", "create"] = "enqueue"  # at create, the API server refuses its pods
 
 
 class AcceleratorCap(Shortfall, frozen=True, kw_only=True, tag="accelerator-cap"):
@@ -116,7 +117,7 @@ class PodsGated(BaseReason, frozen=True, kw_only=True, tag="pods-gated"):
 
 class ClaimUnusable(BaseReason, frozen=True, kw_only=True, tag="volume-claim"):
     claim: str
-    cause: Literal["missing", "unbound", "deleting"]
+    cause: Literal["missing", "unbound", "deleting", "lost"]
 
 
 NodeCause = Literal[
@@ -153,6 +154,8 @@ class NoNodeFits(BaseReason, frozen=True, kw_only=True, tag="no-node-fits"):
     nearest_node: str = ""
     holders: tuple[Holder, ...] = ()  # on the nearest node
     more_holders: int = 0
+    outside_amount: float = 0.0  # held on that node by pods of no job in the cycle
+    outside_pods: tuple[str, ...] = ()  # the largest of them
 
 
 class GangIncomplete(BaseReason, frozen=True, kw_only=True, tag="gang-incomplete"):

@@ -1,8 +1,9 @@
 """What a pod asks for, from its containers."""
 
+from collections.abc import Iterable
 from fractions import Fraction
 
-from engine.pods import PodShape, combine_containers
+from engine.pods import Pod, PodShape, combine_containers
 from engine.quantity import Resources
 
 
@@ -20,3 +21,7 @@ def pod_request(
     for name, amount in shape.overhead.items():
         request[name] = request.get(name, 0) + amount
     return request
+
+
+def total_request(pods: Iterable[Pod]) -> dict[str, Fraction]:
+    return combine_containers([("app", pod_request(pod.shape)) for pod in pods])

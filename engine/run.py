@@ -18,6 +18,7 @@ from engine.cycle.tiers import Tiers
 from engine.enforcement import enforcement
 from engine.plugins import PLUGINS
 from engine.plugins.caps import Caps
+from engine.plugins.pod_quota import PodQuota
 from engine.policy import Policy
 from engine.snapshot import Queue, Snapshot
 
@@ -68,6 +69,8 @@ class Scheduler:
         entries = {conf.name: conf for conf in rules.conf.plugins() if conf.name in PLUGINS}
         plugins = {name: PLUGINS[name](ledger, conf) for name, conf in entries.items()}
         tiers: list[list[tuple[PluginConf, Plugin]]] = []
+        if ledger.snapshot.quotas:
+            tiers.append([(PluginConf("pod-quota"), PodQuota(ledger))])
         caps = None
         if rules.caps:
             accounts = CapAccounts(ledger.snapshot, self.policy, rules.queues, self.converter)

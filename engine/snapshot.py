@@ -82,6 +82,7 @@ class Quota(Struct, frozen=True):
     name: str
     hard: Resources = {}  # from its status
     used: Resources = {}
+    scoped: bool = False  # it counts only some of the namespace's pods
 
 
 class Budget(Struct, frozen=True):
@@ -100,11 +101,13 @@ class Claim(Struct, frozen=True):
     volume: str = ""  # empty until it is bound
     storage_class: str = ""
     deleting: bool = False
+    lost: bool = False
 
 
 class Volume(Struct, frozen=True):
     name: str
     required_terms: tuple[NodeTerm, ...] | None = None
+    labels: Labels = {}
 
 
 class StorageClass(Struct, frozen=True):

@@ -74,6 +74,15 @@ def _no_node(reason: r.NoNodeFits) -> str:
     return f"{sentence} {needs}: {free} free, at most {nearest} on one node."
 
 
+def _outsiders(reason: r.NoNodeFits) -> str:
+    """Every node has DaemonSets, so they are named only where they make the difference."""
+    short = (reason.requested or 0) - (reason.available or 0)
+    if not reason.resource or reason.outside_amount < short:
+        return ""
+    held, pods = humanise(reason.resource, reason.outside_amount), listed(reason.outside_pods, 3)
+    return f" On {reason.nearest_node}, pods outside Volcano's jobs hold {held}: {pods}."
+
+
 def _never_cause(reason: r.NeverFits) -> str:
     name = reason.resource or "pods"
     needs, has = amount_of(name, reason.requested or 0), humanise(name, reason.available or 0)
@@ -129,7 +138,9 @@ def describe(reason: r.Reason) -> str:  # noqa: C901 (one case for each reason)
         case r.ClusterOvercommit():
             return _shortfall(reason, "the cluster's overcommit limit")
         case r.NamespaceQuota():
-            return _shortfall(reason, f"the ResourceQuota {reason.quota}")
+            sentence = _shortfall(reason, f"the ResourceQuota {reason.quota}")
+            refused = reason.stage == "create"
+            return f"{sentence} The API server refuses its pods." if refused else sentence
         case r.AcceleratorCap():
             return _shortfall(reason, f"queue {reason.queue}'s cap")
         case r.QueueMissing():
@@ -152,10 +163,11 @@ def describe(reason: r.Reason) -> str:  # noqa: C901 (one case for each reason)
                 "missing": "does not exist",
                 "unbound": "is not bound, and its class binds at once, not when a pod is placed",
                 "deleting": "is being deleted",
+                "lost": "has lost its volume",
             }[reason.cause]
             return f"The volume claim {reason.claim} {state}."
         case r.NoNodeFits():
-            return _no_node(reason)
+            return _no_node(reason) + _outsiders(reason)
         case r.GangIncomplete():
             return (
                 f"It needs {reason.requested:,} pods at once, with room for {reason.available:,}."

@@ -83,6 +83,7 @@ def quotas(objects: Objects) -> tuple[Quota, ...]:
             # The quota controller would copy a manifest's limits to its status.
             values.amounts(item.status.hard or ({} if item.metadata.uid else item.spec.hard)),
             values.amounts(item.status.used),
+            scoped=bool(item.spec.scopes or item.spec.scope_selector.match_expressions),
         )
         for item in objects.of(cluster.QuotaObject)
     )
@@ -109,6 +110,7 @@ def claims(objects: Objects) -> tuple[Claim, ...]:
             item.spec.volume_name,
             item.spec.storage_class_name or ("" if item.metadata.uid else _DEFAULT_CLASS),
             item.metadata.deletion_timestamp is not None,
+            lost=item.status.phase == "Lost",
         )
         for item in objects.of(cluster.ClaimObject)
     )
@@ -116,7 +118,11 @@ def claims(objects: Objects) -> tuple[Claim, ...]:
 
 def volumes(objects: Objects) -> tuple[Volume, ...]:
     return tuple(
-        Volume(item.metadata.name, values.node_terms(item.spec.node_affinity.required))
+        Volume(
+            item.metadata.name,
+            values.node_terms(item.spec.node_affinity.required),
+            item.metadata.labels,
+        )
         for item in objects.of(cluster.VolumeObject)
     )
 

@@ -9,6 +9,7 @@ from msgspec import Struct
 from clusters.writeback.models import ApplyState
 from engine.accelerators.consent import Consents
 from engine.accelerators.stock import Inventory
+from engine.conf import parse_conf
 from engine.policy import Policy
 from engine.snapshot import Queue, Snapshot
 from engine.workloads import Descriptor
@@ -18,6 +19,8 @@ from policies.models import Cluster
 class Contents(Struct, frozen=True):
     queues: tuple[Queue, ...] = ()
     descriptors: tuple[Descriptor, ...] | None = None  # None if they were not read
+    # Queues with jobs, under a conf that schedules nothing once such a queue has a child.
+    must_stay_leaves: tuple[str, ...] = ()
 
 
 class Holder(Struct, frozen=True, order=True):
@@ -27,6 +30,12 @@ class Holder(Struct, frozen=True, order=True):
     names: tuple[str, ...]  # by which a flag may pick it out, the usual one first
     queue: str
     descriptor: str  # empty if its pods name none
+
+
+def contents_of(snapshot: Snapshot) -> Contents:
+    hierarchical = parse_conf(snapshot.scheduler.conf).hierarchical
+    occupied = {group.queue for group in snapshot.groups if hierarchical} - {"root"}
+    return Contents(snapshot.queues, snapshot.descriptors, tuple(sorted(occupied)))
 
 
 def holders_in(snapshot: Snapshot, policy: Policy, inventory: Inventory) -> list[Holder]:

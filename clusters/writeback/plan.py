@@ -1,7 +1,7 @@
 """The writes that bring a cluster to its policy."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import msgspec
@@ -37,7 +37,7 @@ def make_plan(
     leave: Collection[Target] = (),
 ) -> Plan:
     """Brings the ledger up to date as well. Objects in `leave` are not written."""
-    parts = list(_queues(contents.queues, policy, ledger, leave))
+    parts = list(_queues(contents, policy, ledger, leave))
     if contents.descriptors is not None:
         tree = queues_under(contents.queues, policy)
         parts += plan_descriptors(contents.descriptors, holders, policy, tree, ledger, leave)
@@ -51,8 +51,9 @@ def make_plan(
 
 
 def _queues(
-    queues: Iterable[Queue], policy: Policy, ledger: Ledger, leave: Collection[Target]
+    contents: Contents, policy: Policy, ledger: Ledger, leave: Collection[Target]
 ) -> Iterator[PlannedWrite | Problem]:
+    queues = contents.queues
     current = {queue.name: queue for queue in queues}
     names = sorted({*policy.queues, *(target.name for target in ledger.targets(QUEUE))})
     # A missing queue counts as holding the defaults, to which a dropped override then returns.
@@ -70,6 +71,12 @@ def _queues(
         if target not in leave and (name in current or EXISTS in aims):
             changed = {f: value for f, value in aims.items() if value != held[name].get(f)}
             goals[name] = override_queue(starts[name], fields.as_override(changed))
+
+    leaves = set(contents.must_stay_leaves) - {queue.parent for queue in queues}
+    for name in [name for name, goal in goals.items() if goal.parent in leaves]:
+        parent = goals.pop(name).parent
+        cause = f"Queue {parent} still has jobs, and a child under it would stop all scheduling."
+        yield Problem(QUEUE, "", name, cause)
 
     steps, blocked = order_writes(current, goals)
     for step in steps:

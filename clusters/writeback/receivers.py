@@ -8,7 +8,7 @@ from django.dispatch import receiver
 
 from clusters import signals
 from clusters.writeback import service
-from clusters.writeback.contents import Contents, holders_in, remember
+from clusters.writeback.contents import contents_of, holders_in, remember
 from clusters.writeback.fields import QUEUE
 from clusters.writeback.tasks import request_apply
 from engine.evaluation import Evaluation
@@ -35,7 +35,7 @@ def follow_result(
     observed_at: datetime,
     **_: object,
 ) -> None:
-    contents = Contents(snapshot.queues, snapshot.descriptors)
+    contents = contents_of(snapshot)
     remember(cluster, contents, observed_at, holders_in(snapshot, policy, evaluation.inventory))
     if cluster.mode == Cluster.Mode.APPLY:
         request_apply(cluster)

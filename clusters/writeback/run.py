@@ -79,11 +79,15 @@ class _Run:
         read_at = timezone.now()
         remote = Remote(client, with_descriptors=with_descriptors)
         leave = self._refused | remote.malformed
-        plan = make_plan(remote.contents, known[1], policy, ledger, leave)
+        # PodGroups are not listed here, so the last sync speaks for them.
+        contents = msgspec.structs.replace(
+            remote.contents, must_stay_leaves=known[0].must_stay_leaves
+        )
+        plan = make_plan(contents, known[1], policy, ledger, leave)
         self._settle_interrupted(ledger)
         ledger.save()
         if self.written:
-            remember(self.cluster, remote.contents, read_at)
+            remember(self.cluster, contents, read_at)
         return bool(plan.writes) and self._write_all(plan, remote, ledger, revision)
 
     def _applies(self) -> bool:

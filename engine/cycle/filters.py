@@ -11,7 +11,7 @@ from engine.cycle.demands import Demand
 from engine.cycle.jobs import Task
 from engine.cycle.ledger import Ledger
 from engine.cycle.vectors import EPSILON, PODS, Floats, Items, Mask
-from engine.cycle.volumes import Mounts, Volumes
+from engine.cycle.volumes import Mounts, Volumes, in_zones
 from engine.pods import HostPort, Pod, PodShape
 from engine.reasons import ClaimUnusable
 from engine.selectors import NodeTerm, Taint, Toleration, tolerated
@@ -91,6 +91,8 @@ class NodeFilter:
         if self.checks("TaintToleration"):
             tests.append(("taint", self._tolerating(shape.tolerations)))
         tests.extend(("volume", self._reaching(terms)) for terms in mounts.affinities)
+        if (zones := mounts.zones) and self.checks("VolumeZone"):
+            tests.append(("volume", self._mask(zones, lambda node: in_zones(zones, node.labels))))
         eligible = np.full(len(self._nodes), not mounts.problems)
         for _, passing in tests:
             eligible &= passing

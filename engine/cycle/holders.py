@@ -15,7 +15,10 @@ Holders = tuple[tuple[Holder, ...], int]  # the largest, and how many more there
 
 def holder(ledger: Ledger, job: Job, amount: float) -> Holder:
     group = job.group
-    idle = not job.ready and is_idle(group, ledger.snapshot, ledger.now)
+    if job.ready:
+        idle = group.owner is not None and ledger.owners.state(group) == "finished"
+    else:
+        idle = is_idle(group, ledger.snapshot, ledger.now)
     return Holder(job.key, group.known_name, amount, idle)
 
 

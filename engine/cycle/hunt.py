@@ -22,6 +22,7 @@ class Hunt:
         self.index, self.tiers, self.claimant, self.scope = index, tiers, claimant, scope
         self.eligible = eligible
         self.action = "reclaim" if scope == "other-queues" else "preempt"
+        self.near_miss: int | None = None  # the first promising node whose victims were too few
         index.catch_up()
         self.in_scope = self._in_scope()
         self.willing: Mask = self.in_scope.column("preemptable", lambda task: task.pod.preemptable)
@@ -107,4 +108,7 @@ class Hunt:
         for victim in victims:
             for dim, amount in victim.demand.items:
                 room[dim] += amount
-        return fits(self.claimant.demand.items, room)
+        enough = fits(self.claimant.demand.items, room)
+        if not enough and self.near_miss is None:
+            self.near_miss = node
+        return enough

@@ -15,6 +15,7 @@ from engine.cycle.jobs import NO_NODE, Job, Status, Task
 from engine.cycle.nodes import Nodes
 from engine.cycle.reservations import Reservations
 from engine.cycle.vectors import Dimensions, Indexes, Request, RowsByKey, sum_rows
+from engine.owners import Owners
 from engine.pods import Pod
 from engine.reasons import Reason
 from engine.releases import release_for
@@ -112,8 +113,12 @@ class Ledger:
         succeeded = Status.SUCCEEDED
         rows: list[int] = []
         self.strays: list[Pod] = []  # pods that name a group whose job is not in the cycle
+        self.outsiders: defaultdict[int, list[Pod]] = defaultdict(list)  # of no job, by node
+        self.sent_elsewhere: set[Job] = set()  # jobs with pending pods for another scheduler
         for pod in self.snapshot.pods:
             if not pod.node and pod.scheduler not in ours:
+                if job := jobs.get((pod.namespace, pod.group)):
+                    self.sent_elsewhere.add(job)
                 continue
             status = _PHASES.get(pod.phase, Status.UNKNOWN) if pod.phase != "Running" else running
             if pod.deleting and status in (running, bound):
@@ -125,6 +130,7 @@ class Ledger:
             job = jobs.get((pod.namespace, pod.group))
             if job is None:
                 rows += (status, demand.index, node, nobody)
+                self.outsiders[node].append(pod)
                 if pod.group:
                     self.strays.append(pod)
             else:
@@ -155,6 +161,10 @@ class Ledger:
         self.opening_pending = sum_rows(requests[demand[waits]], job[waits], job_count)
         # By job, with what is pipelined, as the queue and drf accounts count it.
         self.allocated = self.opening_allocated.copy()
+
+    @cached_property
+    def owners(self) -> Owners:
+        return Owners(self.snapshot)
 
     @cached_property
     def _residents_by_node(self) -> RowsByKey:

@@ -20,7 +20,7 @@ Sparse = dict[int, float]
 Items = tuple[tuple[int, float], ...]
 
 
-def _is_scheduled(name: str) -> bool:
+def is_scheduled(name: str) -> bool:
     if "/" in name:
         return not name.startswith(("count/", "requests."))
     return name == "ephemeral-storage" or name.startswith(("hugepages-", "attachable-volumes-"))
@@ -34,7 +34,7 @@ class Request(Struct, eq=False):
 
 class Dimensions:
     def __init__(self, names: Iterable[str]) -> None:
-        self.names = ["cpu", "memory", "pods", *sorted(filter(_is_scheduled, set(names)))]
+        self.names = ["cpu", "memory", "pods", *sorted(filter(is_scheduled, set(names)))]
         self.index = {name: dim for dim, name in enumerate(self.names)}
         self.scales = [1 if name in ("memory", "pods") else 1000 for name in self.names]
 

@@ -10,6 +10,7 @@ from engine.plugins.gang import too_few_pods
 from engine.reasons import (
     ActionMissing,
     BackToPending,
+    NamespaceQuota,
     NextCycle,
     NoNodeFits,
     NoPods,
@@ -48,9 +49,13 @@ class Explainer:
         if job.awaits_admission:
             noted = job in self._session.ledger.reasons
             return [] if noted or "enqueue" in actions else [ActionMissing(action="allocate")]
+        invalid = self._session.tiers.invalid(job)
         if all(task.status in (Status.TERMINATING, Status.FAILED) for task in job.tasks):
-            return [NoPods(owner_state=self._owners.state(job.group), ended=len(job.tasks))]
-        if invalid := self._session.tiers.invalid(job):
+            elsewhere = job in self._session.ledger.sent_elsewhere
+            state = "other-scheduler" if elsewhere else self._owners.state(job.group)
+            cause = [invalid] if isinstance(invalid, NamespaceQuota) else []
+            return [*cause, NoPods(owner_state=state, ended=len(job.tasks))]
+        if invalid:
             return [invalid]
         reasons: list[Reason] = []
         pending = [task for task in job.tasks if task.status is Status.PENDING]

@@ -9,7 +9,7 @@ from engine.cycle.holders import largest
 from engine.cycle.jobs import Task
 from engine.cycle.session import Session
 from engine.cycle.vectors import EPSILON, PODS, Mask, devices_first
-from engine.reasons import NodeCause, NodeCount, NoNodeFits, Reason
+from engine.reasons import MAX_HOLDERS, NodeCause, NodeCount, NoNodeFits, Reason
 
 
 def explain_no_node(session: Session, task: Task, *, after: int = 0) -> list[Reason]:
@@ -80,6 +80,13 @@ def _with_nearest_miss(
     jobs = sorted(use.keys() - {task.job.index})
     amounts = np.array([use[job] for job in jobs])
     holders, more = largest(ledger, np.array(jobs, dtype=np.intp), amounts, dim)
+    outside = {
+        pod.key: amount
+        for pod in ledger.outsiders.get(node, ())
+        if pod.holds_room
+        and not pod.deleting
+        and (amount := ledger.demands.of[pod.shape].dense[dim])
+    }
     return structs.replace(
         base,
         resource=ledger.dims.names[dim],
@@ -90,4 +97,6 @@ def _with_nearest_miss(
         nearest_node=ledger.nodes.nodes[node].name,
         holders=holders,
         more_holders=more,
+        outside_amount=ledger.dims.natural(dim, sum(outside.values())),
+        outside_pods=tuple(sorted(outside, key=lambda pod: (-outside[pod], pod))[:MAX_HOLDERS]),
     )

@@ -1,9 +1,11 @@
 """Why preempt and reclaim did not make room for a job."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from engine.cycle.hunt import Hunt
-from engine.cycle.jobs import Job
+from engine.cycle.jobs import Job, Task
 from engine.cycle.session import Session
 from engine.cycle.vectors import PODS, devices_first
 from engine.reasons import (
@@ -47,6 +49,8 @@ def note_hunt(session: Session, hunt: Hunt) -> None:
                 causes.append(plugin.obstacle)
             agreed = agreed & hunt.offers[plugin]
         offered |= agreed
+    withheld = list(_withheld(hunt, dims[0]))
+    causes += (cause for cause, _ in withheld)
     if not useful.any():
         causes = ["no-candidates"]
     elif not hunt.offers:
@@ -54,10 +58,22 @@ def note_hunt(session: Session, hunt: Hunt) -> None:
     elif offered.any():
         causes.append("not-enough")
     spared = np.flatnonzero(np.bincount(hunt.in_scope.job[useful & ~offered]))[:MAX_HOLDERS]
+    shielded = {*spared.tolist(), *(task.job.index for _, task in withheld)}
     session.obstacles[job, hunt.action] = _REASONS[hunt.action](
         causes=tuple(dict.fromkeys(causes)),
-        shielded=tuple(ledger.jobs[index].key for index in spared.tolist()),
+        shielded=tuple(ledger.jobs[index].key for index in sorted(shielded)[:MAX_HOLDERS]),
     )
+
+
+def _withheld(hunt: Hunt, dim: int) -> Iterator[tuple[EvictionObstacle, Task]]:
+    """The pods of the near miss that a plugin could give up singly, but not with the others."""
+    candidates = [] if hunt.near_miss is None else hunt.candidates(hunt.near_miss)
+    for plugin in hunt.offers if candidates else ():
+        ask = plugin.preemptable if hunt.action == "preempt" else plugin.reclaimable
+        given = set(ask(hunt.claimant, candidates))
+        for task in candidates:
+            if task.demand.dense[dim] and task not in given:
+                yield plugin.obstacle, task
 
 
 def eviction_obstacles(session: Session, job: Job, *, admitted: bool) -> list[Reason]:

@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from engine.amounts import humanise
 from engine.conf import Conf
+from engine.cycle.vectors import is_scheduled
 from engine.phrases import counted, listed
 from engine.policy import Policy, queues_under
 from engine.reasons import QueueShare
@@ -17,21 +18,40 @@ from engine.webhook import ancestors
 def queue_findings(
     snapshot: Snapshot, policy: Policy, conf: Conf, decisions: Decisions
 ) -> Iterator[Finding]:
-    queues = queues_under(snapshot.queues, policy)
-    capacity = conf.plugin("capacity")
-    hierarchical = capacity is not None and capacity.enabled("enableHierarchy")
+    yield from setting_findings(snapshot, policy, conf, decisions)
     waiting = [job for job in decisions.jobs.values() if job.verdict == "waits"]
-    if hierarchical:
-        yield from _broken_tree(queues, decisions)
     if conf.plugin("proportion"):
         yield from _small_shares(waiting)
-    if capacity or conf.plugin("proportion"):
-        yield from _guarantees(queues, snapshot.nodes, hierarchical=hierarchical)
     counting = [name for name in ("overcommit", "proportion") if conf.plugin(name)]
-    if capacity and not hierarchical:
+    if conf.plugin("capacity") and not conf.hierarchical:
         counting.append("capacity")
     if counting:
         yield from _unusable_nodes(snapshot.nodes, counting, hurts=bool(waiting))
+
+
+def setting_findings(
+    snapshot: Snapshot, policy: Policy, conf: Conf, decisions: Decisions
+) -> Iterator[Finding]:
+    """Those that need no job's reasons."""
+    queues = queues_under(snapshot.queues, policy)
+    if conf.hierarchical:
+        yield from _broken_tree(queues, decisions)
+    if conf.plugin("capacity") or conf.plugin("proportion"):
+        yield from _guarantees(queues, snapshot.nodes, hierarchical=conf.hierarchical)
+    yield from _ignored_names(queues)
+
+
+def _ignored_names(queues: Mapping[str, Queue]) -> Iterator[Finding]:
+    for queue in queues.values():
+        typed = {*queue.capability, *queue.deserved, *queue.guarantee} - {"cpu", "memory", "pods"}
+        if names := sorted(name for name in typed if not is_scheduled(name)):
+            yield Finding(
+                code="queue-name-ignored",
+                message=f"Volcano ignores {listed(names)} in the limits of queue {queue.name}.",
+                remedy="Name each resource as pods request it: in full, and with no prefix.",
+                queues=(queue.name,),
+                evidence={"names": names},
+            )
 
 
 def _broken_tree(queues: Mapping[str, Queue], decisions: Decisions) -> Iterator[Finding]:

@@ -1,5 +1,6 @@
 """Admitted jobs that reserve room and will not use it."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Literal
@@ -13,16 +14,22 @@ from engine.effects import BLOCKED, compare
 from engine.idle import is_idle
 from engine.owners import Owners
 from engine.phrases import counted, listed
+from engine.pods import Pod
 from engine.policy import Policy
+from engine.quantity import Resources
 from engine.reasons import ClaimUnusable, NoPods, TooFewPods
 from engine.removal import without_jobs
+from engine.requests import total_request
 from engine.results import Decisions, Finding, JobResult
 from engine.snapshot import PodGroup, Snapshot
 
-Cause = Literal["finished", "suspended", "gone", "other-scheduler", "never-fits", "stuck"]
+Cause = Literal[
+    "finished", "pods-left", "suspended", "gone", "other-scheduler", "never-fits", "stuck"
+]
 
 _CAUSES: dict[Cause, str] = {
     "finished": "its owner has finished",
+    "pods-left": "its owner has finished, and its pods still run",
     "suspended": "its owner is suspended",
     "gone": "its owner is gone",
     "other-scheduler": "its pods go to another scheduler",
@@ -34,14 +41,22 @@ _CAUSES: dict[Cause, str] = {
 class IdleReservation(Struct, frozen=True):
     group: PodGroup
     cause: Cause
+    resources: Resources
 
 
 def idle_reservations(
     snapshot: Snapshot, now: datetime, decisions: Decisions
 ) -> list[IdleReservation]:
     owners = Owners(snapshot)
+    found = [*_without_pods(snapshot, owners, now, decisions), *_left_running(snapshot, owners)]
+    return sorted(found, key=lambda reservation: reservation.group.key)
+
+
+def _without_pods(
+    snapshot: Snapshot, owners: Owners, now: datetime, decisions: Decisions
+) -> list[IdleReservation]:
     idle = [
-        IdleReservation(group, cause)
+        IdleReservation(group, cause, group.min_resources)
         for group in snapshot.groups
         if group.phase == "Inqueue"
         and group.min_resources
@@ -53,14 +68,29 @@ def idle_reservations(
         return []
     names = {reservation.group.name for reservation in idle}
     placed = {(p.namespace, p.group) for p in snapshot.pods if p.group in names and p.holds_room}
-    unplaced = [r for r in idle if (r.group.namespace, r.group.name) not in placed]
-    return sorted(unplaced, key=lambda reservation: reservation.group.key)
+    return [r for r in idle if (r.group.namespace, r.group.name) not in placed]
+
+
+def _left_running(snapshot: Snapshot, owners: Owners) -> list[IdleReservation]:
+    """A RayJob keeps its cluster when it ends, unless it sets shutdownAfterJobFinishes."""
+    if not any(workload.state == "finished" for workload in snapshot.workloads):
+        return []
+    ended = {(g.namespace, g.name): g for g in snapshot.groups if owners.state(g) == "finished"}
+    held: defaultdict[tuple[str, str], list[Pod]] = defaultdict(list)
+    for pod in snapshot.pods:
+        if (key := (pod.namespace, pod.group)) in ended and pod.holds_room and not pod.deleting:
+            held[key].append(pod)
+    return [
+        IdleReservation(ended[key], "pods-left", total_request(pods)) for key, pods in held.items()
+    ]
 
 
 def _cause(job: JobResult, owner_state: str, seen_before: bool) -> Cause | None:
     for cause in ("finished", "suspended", "gone", "other-scheduler"):
         if owner_state == cause:
             return cause
+    if any(isinstance(r, NoPods) and r.owner_state == "other-scheduler" for r in job.reasons):
+        return "other-scheduler"
     if job.can_never_run:
         return "never-fits"
     # An old job may have been admitted only now, with its controller about to create the pods.
@@ -85,7 +115,7 @@ def reservation_findings(
         starts = compare(decisions, released).starts
     total: dict[str, float] = {}
     for reservation in idle:
-        for name, amount in _reserved(reservation.group).items():
+        for name, amount in _reserved(reservation).items():
             total[name] = total.get(name, 0) + amount
 
     def name_of(key: str) -> str:
@@ -104,15 +134,13 @@ def reservation_findings(
         queues=tuple(sorted({reservation.group.queue for reservation in idle})),
         evidence={
             "reservations": [
-                {"job": r.group.key, "cause": r.cause, "resources": _reserved(r.group)}
-                for r in idle
+                {"job": r.group.key, "cause": r.cause, "resources": _reserved(r)} for r in idle
             ],
             "starts": list(starts),
         },
     )
 
 
-def _reserved(group: PodGroup) -> dict[str, float]:
-    minimum = group.min_resources or {}
-    dims = Dimensions(minimum)
-    return dims.named(dims.dense(dims.sparse(minimum)))
+def _reserved(reservation: IdleReservation) -> dict[str, float]:
+    dims = Dimensions(reservation.resources)
+    return dims.named(dims.dense(dims.sparse(reservation.resources)))

@@ -11,12 +11,12 @@ from engine.fixes.advice import Advice, Fix
 from engine.fixes.changes import PatchPolicy
 from engine.fixes.edits import SetMinimum, plan_cost
 from engine.fixes.hardware import hardware_needed
+from engine.fixes.hints import other_nodes, smaller_pods
 from engine.fixes.moves import all_moves
 from engine.fixes.moves.setup import other_queue_hints
 from engine.fixes.prover import OutOfBudgetError, Prover, default_budgets
 from engine.fixes.search import Proof, Search
 from engine.fixes.situation import Situation
-from engine.fixes.smaller import smaller_pods
 from engine.fixes.waiting import starts_after
 from engine.phrases import counted, listed
 from engine.policy import Policy
@@ -79,6 +79,7 @@ class Adviser:
         prover.kept_back = 0
         hardware = None if in_full else hardware_needed(prover)
         with suppress(OutOfBudgetError):
+            notes += other_nodes(prover) if prover.left and not in_full else []
             notes += smaller_pods(prover) if prover.left else []
         ranked = sorted((_judge(prover, proof) for proof in proofs), key=lambda pair: pair[0])
         self._left -= self._budget - prover.left

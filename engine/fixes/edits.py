@@ -105,6 +105,13 @@ class SetMinimum(Amount, frozen=True, kw_only=True):
     job: str
 
 
+class TrimReservation(Edit, frozen=True, kw_only=True):
+    """Lowers `minResources` to what the job's pods ask for."""
+
+    COST = 1.5
+    job: str
+
+
 class SetPriorityClass(Edit, frozen=True, kw_only=True):
     COST = 4
     job: str

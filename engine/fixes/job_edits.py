@@ -1,6 +1,6 @@
 """Edits to jobs. A merge patch replaces a list whole, so none of them touches an owner's lists."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -8,22 +8,24 @@ from msgspec import structs
 
 from engine.fixes.changes import VOLCANO_SCHEDULING, DeleteObject, Patch, Target
 from engine.fixes.draft import Draft, RefusedError
-from engine.fixes.edits import Edit, MoveJob, Release, SetMinimum, SetPriorityClass
+from engine.fixes.edits import Edit, MoveJob, Release, SetMinimum, SetPriorityClass, TrimReservation
 from engine.owners import Owners
 from engine.phrases import listed
 from engine.pods import Pod
 from engine.quantity import Resources, format_quantity
 from engine.removal import without_jobs, without_owned
-from engine.requests import pod_request
+from engine.requests import total_request
 from engine.snapshot import PodGroup, Snapshot
 from engine.workloads import Workload
+
+_JobEdit = SetMinimum | TrimReservation | SetPriorityClass | MoveJob
 
 
 def edit_jobs(draft: Draft, edits: Sequence[Edit]) -> None:
     if released := [edit.job for edit in edits if isinstance(edit, Release)]:
         _release(draft, released)
     for edit in edits:
-        if isinstance(edit, SetMinimum | SetPriorityClass | MoveJob):
+        if isinstance(edit, _JobEdit):
             _edit(draft, edit)
 
 
@@ -36,6 +38,18 @@ def volcano_job(owners: Owners, group: PodGroup) -> Workload | None:
     """Its owner, if that is a Volcano Job: no other kind keeps its minimum outside a list."""
     workload = owners.workload(group)
     return workload if workload and workload.api_version.startswith("batch.volcano.sh/") else None
+
+
+def over_reserved(group: PodGroup, pods: Sequence[Pod]) -> Resources:
+    """What all of a complete job's pods ask for, under the names where `minResources` is more."""
+    if len(pods) < max(1, group.min_member):
+        return {}
+    total = total_request(pods)
+    return {
+        name: asked
+        for name, amount in (group.min_resources or {}).items()
+        if (asked := total.get(name.removeprefix("requests."))) is not None and asked < amount
+    }
 
 
 def _group_target(group: PodGroup) -> Target:
@@ -65,17 +79,21 @@ def _release(draft: Draft, keys: list[str]) -> None:
     draft.snapshot = without_owned(without_jobs(snapshot, keys), uids)
     left = {group.key for group in draft.snapshot.groups}
     draft.deleted += sorted(group.key for group in snapshot.groups if group.key not in left)
-    if _at_work(draft.snapshot) < _at_work(snapshot):
+    ended = {(g.namespace, g.name) for g in groups if owners.state(g) == "finished"}
+    if _at_work(draft.snapshot, ended) < _at_work(snapshot, ended):
         raise RefusedError  # An owner of an idle job also has running pods, which would go with it.
+    if _at_work(draft.snapshot, ()) < _at_work(snapshot, ()):
+        draft.note(["The pods that a finished job has left running go too, with their logs."])
     draft.phrases.append(f"delete {listed(list(dict.fromkeys(names)))}")
     draft.express(None)
 
 
-def _at_work(snapshot: Snapshot) -> int:
-    return sum(pod.holds_room and not pod.deleting for pod in snapshot.pods)
+def _at_work(snapshot: Snapshot, ended: Collection[tuple[str, str]]) -> int:
+    running = (pod for pod in snapshot.pods if pod.holds_room and not pod.deleting)
+    return sum((pod.namespace, pod.group) not in ended for pod in running)
 
 
-def _edit(draft: Draft, edit: SetMinimum | SetPriorityClass | MoveJob) -> None:
+def _edit(draft: Draft, edit: _JobEdit) -> None:
     group = next((group for group in draft.snapshot.groups if group.key == edit.job), None)
     if group is None:
         raise RefusedError
@@ -96,6 +114,15 @@ def _edit(draft: Draft, edit: SetMinimum | SetPriorityClass | MoveJob) -> None:
             draft.note([f"Do this only if the job can work with {count} of its pods."])
             if len(group.min_task_member) > 1 and count < sum(group.min_task_member.values()):
                 draft.note(["Volcano then no longer waits for the minimum of each role."])
+        case TrimReservation():
+            excess = over_reserved(group, pods_of(draft.snapshot, group))
+            if not excess:
+                raise RefusedError
+            fields = {"min_resources": {**(group.min_resources or {}), **excess}}
+            spec = owner_spec = {
+                "minResources": {n: format_quantity(n, a) for n, a in excess.items()}
+            }
+            draft.phrases.append(f"lower the minResources of {name} to what its pods ask for")
         case SetPriorityClass():
             fields = {"priority_class": edit.value}
             spec = owner_spec = {"priorityClassName": edit.value}
@@ -129,11 +156,7 @@ def _first_requests(
         pods = pods_of(snapshot, group)
     if len(pods) < count:
         raise RefusedError
-    total: dict[str, Fraction] = {}
-    for pod in pods[:count]:
-        for name, amount in {**pod_request(pod.shape), "pods": Fraction(1)}.items():
-            total[name] = total.get(name, 0) + amount
-    total["count/pods"] = total["pods"]
+    total = total_request(pods[:count]) | dict.fromkeys(("pods", "count/pods"), Fraction(count))
     # The controller also writes each request under the name that a quota knows it by.
     plain = {name: name.removeprefix("requests.") for name in group.min_resources}
     share = Fraction(count, group.min_member)

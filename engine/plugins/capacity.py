@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -20,8 +21,7 @@ from engine.snapshot import Queue
 class Capacity(QueueLimits):
     def __init__(self, ledger: Ledger, conf: PluginConf) -> None:
         super().__init__(ledger, conf)
-        first = ledger.conf.plugin(conf.name) or conf
-        self._is_tree = first.enabled("enableHierarchy")
+        self._is_tree = ledger.conf.hierarchical
         self._fault = find_fault(ledger) if self._is_tree else None
         self._levels = max(0, conf.arguments.integer("ancestorReclaimLevel", 0))
         if self._is_tree and not self._fault:
@@ -102,6 +102,11 @@ class Capacity(QueueLimits):
                 victims.append(task)
         return victims
 
+    @cached_property
+    def _counted(self) -> Mask:
+        dims = range(len(self.ledger.dims))
+        return np.array([[_is_counted(a, dim) for dim in dims] for a in self.accounts.values()])
+
     def may_give_up(self, claimant: Task, candidates: Candidates) -> Mask:
         accounts, dims = self.accounts.values(), self.ledger.dims
         allocated = np.array([account.allocated for account in accounts])
@@ -114,7 +119,7 @@ class Capacity(QueueLimits):
         )
         queue, request = pairs // len(requests), requests[pairs % len(requests)]
         asks = request > 0
-        over = asks & (allocated > deserved)[queue]
+        over = asks & (self._counted & (allocated > deserved))[queue]
         over[:, PODS] = False
         offered = np.zeros(len(accounts) * len(requests), dtype=np.bool_)
         offered[pairs] = (
@@ -130,10 +135,14 @@ def _deserves_any(account: Account, request: Request) -> bool:
     return any(request.dense[dim] for dim in account.deserved_names)
 
 
+def _is_counted(account: Account, dim: int) -> bool:
+    """What the queue's deserved leaves out cannot be exceeded."""
+    return dim in (account.declared if dim > PODS else account.deserved_names)
+
+
 def _borrows(account: Account, allocated: Sequence[float], request: Request) -> bool:
     """Whether the queue holds this request beyond what it deserves."""
     return not _deserves_any(account, request) or any(
-        allocated[dim] > account.deserved[dim]
-        and (dim in account.declared if dim > PODS else dim in account.deserved_names)
+        allocated[dim] > account.deserved[dim] and _is_counted(account, dim)
         for dim, _ in request.asked
     )

@@ -17,15 +17,14 @@ from engine.reasons import LimitStep, NamespaceQuota, Reason
 from engine.snapshot import Quota
 
 
-class ResourceQuota(Plugin):
-    reserves_on_permit = True
+class QuotaCheck(Plugin):
+    """The quotas by namespace, and the jobs that use them up."""
 
     def __init__(self, ledger: Ledger, conf: PluginConf) -> None:
         super().__init__(ledger, conf)
         self._quotas: defaultdict[str, list[Quota]] = defaultdict(list)
         for quota in sorted(ledger.snapshot.quotas, key=lambda quota: quota.name):
             self._quotas[quota.namespace].append(quota)
-        self._reserved: defaultdict[tuple[str, str], Fraction] = defaultdict(Fraction)
         self._holdings = Holdings(ledger, ledger.opening_allocated)
 
     @cached_property
@@ -34,6 +33,35 @@ class ResourceQuota(Plugin):
         for job in self.ledger.jobs:
             members[job.group.namespace].append(job.index)
         return {namespace: np.array(jobs) for namespace, jobs in members.items()}
+
+    def _shortfall(
+        self, quota: Quota, name: str, requested: Fraction, available: Fraction
+    ) -> NamespaceQuota:
+        dim = self.ledger.dims.index.get(name.removeprefix("requests.").removeprefix("count/"))
+        holders, more = (
+            ((), 0)
+            if dim is None
+            else self._holdings.largest(quota.namespace, self._members[quota.namespace], dim)
+        )
+        limit = float(quota.hard[name])
+        return NamespaceQuota(
+            quota=quota.name,
+            resource=name,
+            requested=float(requested),
+            available=float(available),
+            limit=limit,
+            derivation=(LimitStep("quota", limit, quota.name),),
+            holders=holders,
+            more_holders=more,
+        )
+
+
+class ResourceQuota(QuotaCheck):
+    reserves_on_permit = True
+
+    def __init__(self, ledger: Ledger, conf: PluginConf) -> None:
+        super().__init__(ledger, conf)
+        self._reserved: defaultdict[tuple[str, str], Fraction] = defaultdict(Fraction)
 
     def _breaches(self, job: Job) -> Iterator[tuple[Quota, str, Fraction, Fraction]]:
         namespace = job.group.namespace
@@ -55,26 +83,4 @@ class ResourceQuota(Plugin):
             self._holdings.add(job, job.minimum.items, [namespace])
 
     def objections(self, job: Job, minimum: Request) -> list[Reason]:
-        namespace = job.group.namespace
-        reasons: list[Reason] = []
-        for quota, name, requested, available in self._breaches(job):
-            dim = self.ledger.dims.index.get(name.removeprefix("requests.").removeprefix("count/"))
-            holders, more = (
-                ((), 0)
-                if dim is None
-                else self._holdings.largest(namespace, self._members[namespace], dim)
-            )
-            limit = float(quota.hard[name])
-            reasons.append(
-                NamespaceQuota(
-                    quota=quota.name,
-                    resource=name,
-                    requested=float(requested),
-                    available=float(available),
-                    limit=limit,
-                    derivation=(LimitStep("quota", limit, quota.name),),
-                    holders=holders,
-                    more_holders=more,
-                )
-            )
-        return reasons
+        return [self._shortfall(*breach) for breach in self._breaches(job)]

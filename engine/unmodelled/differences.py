@@ -42,8 +42,7 @@ class Difference(Struct, frozen=True):
         if any(version[:2] == fix[:2] and version >= fix for fix in self.backported):
             return False
         present = {*conf.actions, *(plugin.name for plugin in conf.plugins())}
-        capacity = conf.plugin("capacity")
-        if capacity and capacity.enabled("enableHierarchy"):
+        if conf.hierarchical:
             present.add("hierarchy")
         return version < self.before and all(present & set(n.split("|")) for n in self.needs)
 

@@ -10,7 +10,7 @@ from engine.snapshot import PodGroup
 from engine.workloads import Workload
 from manifests.controllers.admission import Admission
 from manifests.controllers.plain import bare_pod, deployment
-from manifests.controllers.plan import Plan
+from manifests.controllers.plan import Plan, new_workload
 from manifests.controllers.ray import ray_cluster, ray_job
 from manifests.controllers.volcano_job import volcano_job
 from manifests.objects import Objects, exists_finding
@@ -48,6 +48,9 @@ def run_controllers(objects: Objects, groups: Sequence[PodGroup], admission: Adm
     for item in sorted(unborn, key=lambda pod: (pod.metadata.namespace, pod.metadata.name)):
         if item.node or item.status.phase not in ("", "Pending"):  # as in a dump typed by hand
             made.pods.append(_named(admission.admit(item), item.metadata.name))
+            if not item.status.phase:
+                fact = f"names its node, {item.node}, so no scheduler decides on it"
+                manifests.tell(new_workload("Pod", item), fact)
         else:
             manifests.create(bare_pod(item, admission))
     return made
@@ -67,8 +70,9 @@ def _plans(objects: Objects, admission: Admission) -> Iterator[tuple[Plan, bool]
         yield deployment(service, admission), not service.metadata.uid
 
 
-def _named(prototype: Pod, name: str) -> Pod:
-    return structs.replace(prototype, name=name, uid=manifest_uid("Pod", prototype.namespace, name))
+def _named(prototype: Pod, name: str, *, unborn: bool = False) -> Pod:
+    uid = manifest_uid("Pod", prototype.namespace, name)
+    return structs.replace(prototype, name=name, uid=uid, unborn=unborn)
 
 
 class _Manifests:
@@ -88,16 +92,20 @@ class _Manifests:
             self._made.findings.append(finding)
             return structs.replace(workload, uid="")  # so that the group finds it by name
         if obstacle := plan.obstacle or self._obstacle(workload, group):
-            self._tell(workload, obstacle)
+            self.tell(workload, obstacle)
             return workload
         if group:
             self._groups.add((group.namespace, group.name))
-            notes = (*group.notes, *self._class_notes(workload, group))
+            notes = (*self._refusals(workload), *group.notes, *self._class_notes(workload, group))
             self._made.groups.append(structs.replace(group, notes=notes))
         self._pods_left -= sum(template.replicas for template in workload.templates)
         if not plan.pods_after_admission:
             self._made.pods += (
-                _named(t.pod, t.pod.name if workload.kind == "Pod" else f"{t.pod.name}-{index}")
+                _named(
+                    t.pod,
+                    t.pod.name if workload.kind == "Pod" else f"{t.pod.name}-{index}",
+                    unborn=group is not None,
+                )
                 for t in workload.templates
                 for index in range(t.replicas)
             )
@@ -121,6 +129,13 @@ class _Manifests:
             )
         return ""
 
+    def _refusals(self, workload: Workload) -> list[str]:
+        faults = {self._admission.faults[t.pod.shape] for t in workload.templates if t.replicas}
+        return [
+            f"The API server would refuse pods of this job: {fault}."
+            for fault in sorted(faults - {""})
+        ]
+
     def _class_notes(self, workload: Workload, group: PodGroup) -> Iterator[str]:
         names = [group.priority_class, *(t.pod.priority_class for t in workload.templates)]
         fact = "does not exist" if self._admission.knows_all_classes else "was not found"
@@ -130,7 +145,7 @@ class _Manifests:
     def _unknown_classes(self, names: list[str]) -> list[str]:
         return sorted(set(names) - {"", *self._admission.classes})
 
-    def _tell(self, workload: Workload, fact: str) -> None:
+    def tell(self, workload: Workload, fact: str) -> None:
         finding = Finding(
             code="manifest-not-run",
             message=f"{workload.kind} {workload.namespace}/{workload.name} {fact}.",

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 
 from msgspec import structs
 
-from engine.pods import Pod
+from engine.pods import Pod, PodShape
 from engine.snapshot import PriorityClass
+from engine.webhook import is_whole
+from manifests import values
 from manifests.interning import fingerprint
 from manifests.objects import Objects
 from manifests.pods import pod_values
@@ -38,6 +40,7 @@ class Admission:
         self.parent_queues = {"root", *(queue.spec.parent for queue in objects.of(QueueObject))}
         self._shapes = shapes
         self._filled: dict[bytes, PodSpec] = {}
+        self.faults: dict[PodShape, str] = {}  # why it refuses such pods; empty if it does not
 
     def pod(self, metadata: Metadata, spec: PodSpec) -> Pod:
         return self.admit(PodObject(metadata, spec, node=spec.node_name))
@@ -45,7 +48,8 @@ class Admission:
     def admit(self, item: PodObject) -> Pod:
         key = fingerprint(item.spec)
         if key not in self._filled:
-            self._filled[key] = self._fill_in(item.spec)
+            spec = self._filled[key] = self._fill_in(item.spec)
+            self.faults[self._shapes.of(spec)] = _device_fault(spec)
         status = item.status if item.status.phase else PodStatus("Pending")
         filled = structs.replace(item, spec=self._filled[key], status=status)
         return pod_values([filled], self._shapes, self.created)[0]
@@ -66,6 +70,18 @@ class Admission:
             priority_class_name=known.name,
             preemption_policy="Never" if known.never_preempts else spec.preemption_policy,
         )
+
+
+def _device_fault(spec: PodSpec) -> str:
+    for container in (*spec.init_containers, *spec.containers):
+        resources = with_requests(container.resources)
+        limits = values.amounts(resources.limits)
+        for name, amount in sorted(values.amounts(resources.requests).items()):
+            if is_whole(name) and amount.denominator != 1:
+                return f"{name} must be a whole number"
+            if is_whole(name) and limits.get(name) != amount:
+                return f"{name} needs a limit that equals its request"
+    return ""
 
 
 def with_requests(resources: Requirements | None) -> Requirements:

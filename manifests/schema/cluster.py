@@ -119,8 +119,21 @@ class QuotaAmounts(Fields):
     used: Quantities = {}
 
 
+class QuotaScope(Fields):
+    scope_name: str = ""
+
+
+class QuotaScopes(Fields):
+    match_expressions: tuple[QuotaScope, ...] = ()
+
+
+class QuotaSpec(QuotaAmounts):
+    scopes: tuple[str, ...] = ()
+    scope_selector: QuotaScopes = field(default_factory=QuotaScopes)
+
+
 class QuotaObject(Object):
-    spec: QuotaAmounts = field(default_factory=QuotaAmounts)
+    spec: QuotaSpec = field(default_factory=QuotaSpec)
     status: QuotaAmounts = field(default_factory=QuotaAmounts)
 
 
@@ -147,8 +160,13 @@ class ClaimSpec(FrozenFields, frozen=True):
     storage_class_name: str = ""
 
 
+class ClaimStatus(FrozenFields, frozen=True):
+    phase: str = ""
+
+
 class ClaimObject(Object):
     spec: ClaimSpec = ClaimSpec()
+    status: ClaimStatus = ClaimStatus()
 
 
 class VolumeAffinity(FrozenFields, frozen=True):

@@ -65,5 +65,5 @@ def _add_preview_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--fail-on-harm",
         action="store_true",
-        help="exit with 1 if the change evicts or stalls a job",
+        help="exit with 1 if the change evicts or stalls a job, or breaks scheduling",
     )

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from engine.accelerators.stock import Inventory, RayTotals
 from engine.amounts import humanise
-from engine.phrases import listed
+from engine.phrases import counted, listed
 from engine.report import Json
 from queuewarden.offline.terminal import MAX_ROWS, Terminal, text
 
@@ -51,9 +51,13 @@ def show_reasons(out: Terminal, title: str, reasons: Sequence[Json]) -> None:
             if isinstance(detail, dict):
                 out.line(f"- {detail['message']}", indent=2)
         for holder in reason.get("holders", ()):
-            amount = humanise(reason["resource"], holder["amount"])
+            amount = (
+                counted(holder["amount"], "device")
+                if reason["code"] == "sharing-consent"
+                else humanise(reason["resource"], holder["amount"])
+            )
             name = f"{holder['job'].partition('/')[0]}/{holder['name']}"
-            idle = text(" (idle: no pod on a node)" if holder["idle"] else "", "yellow")
+            idle = text(" (idle)" if holder["idle"] else "", "yellow")
             out.line(f"- {name} holds {amount}", idle, indent=2)
         if reason.get("more_holders"):
             out.line(f"- and {reason['more_holders']} more", indent=2)

@@ -13,7 +13,15 @@ CLASSES = [
     item("scheduling.k8s.io/v1", "PriorityClass", name, namespace="", value=value)
     for name, value in (("high", 10), ("top", 20), ("system-node-critical", 2000001000))
 ]
+CAPACITY = conf("allocate, reclaim", first=["priority"], second=["predicates", "capacity"])
 URGENT = job("new", 8, priorityClassName="top")
+
+
+def with_cpu(items):
+    for pod in items[1:]:
+        pod["spec"]["containers"][0]["resources"]["requests"]["cpu"] = "1"
+    return items
+
 
 # The objects, the policy, how the first fix begins, and the kinds that it changes, in order.
 SCENARIOS = {
@@ -62,6 +70,46 @@ SCENARIOS = {
         None,
         "Delete Job ml/done.",
         ["Job done"],
+    ),
+    **{
+        f"a finished owner's pods still run, and the job is {phase}": (
+            [*base(), DONE, *job("left", 8, on="n0", owner=DONE), *job("new", 2, phase=phase)],
+            None,
+            "Delete Job ml/done.",
+            ["Job done"],
+        )
+        for phase in ("Pending", "Inqueue")
+    },
+    **{
+        f"another queue deserves {deserved} GPUs and nothing else": (
+            [
+                *base(CAPACITY),
+                queue("a", deserved=gpus(2)),
+                queue("b", deserved=gpus(deserved)),
+                *with_cpu(job("old", 1, size=8, on="n0", queue="b")),
+                *with_cpu(job("new", 2, queue="a")),
+            ],
+            None,
+            f"Lower the {GPU} deserved of queue b from {deserved} to 6.",
+            ["Queue b"],
+        )
+        for deserved in (7, 8)
+    },
+    "minResources above what its pods ask for": (
+        [*base(), *job("new", 4, minResources=gpus(40))],
+        None,
+        "Lower the minResources of ml/new to what its pods ask for.",
+        ["PodGroup new"],
+    ),
+    "root's capability leaves GPUs out": (
+        [
+            *(item for item in base(HIERARCHY) if item["metadata"]["name"] != "root"),
+            queue("root", parent="", capability={"cpu": "64"}),
+            *job("new", 2),
+        ],
+        None,
+        "Set enableHierarchy: false",
+        ["ConfigMap volcano-scheduler-configmap"],
     ),
     "a Volcano Job asks for fewer pods": (
         [*base(), WIDE, *job("new", 4, size=3, pods=False, owner=WIDE)],

@@ -5,6 +5,7 @@ import pytest
 import yaml
 
 import queuewarden
+from engine.findings import find
 from engine.fixes import Adviser, advise
 from engine.fixes.changes import DeleteObject, PatchObject, Target, command
 from tests.advice.objects import Cluster, assert_true
@@ -19,7 +20,7 @@ from tests.advice.raw import (
     queue,
     volcano_job,
 )
-from tests.builders import NOW, conf
+from tests.builders import GPU, NOW, conf
 
 
 def test_roots_limit_is_never_raised():
@@ -27,7 +28,8 @@ def test_roots_limit_is_never_raised():
     items[1] = queue("root", parent="", capability=gpus(4))
     advice = Cluster(items).advice("ml/new")
     assert (advice["fixes"], advice["hardware"]) == ([], None)
-    assert advice["fix_notes"] == ["It would start now if no pod asked for more than 4 GPUs."]
+    hint = "It would start now if no pod asked for more than 4 GPUs"
+    assert advice["fix_notes"] == [f"{hint}, and its minResources were cut to match."]
 
 
 def test_a_guarantee_gives_way_where_it_alone_protects():
@@ -45,6 +47,31 @@ def test_a_guest_gets_the_consent_that_it_lacks():
     advice = cluster.advice("search/embed")
     assert advice["fixes"][0]["message"].startswith("Set enable_share_gpu for ")
     assert_true(cluster, "search/embed", advice)
+
+
+def test_a_holder_that_starts_in_the_same_cycle_is_asked_for_consent():
+    milligpu = "resource.katalyst.kubewharf.io/milligpu"
+    items = [*base(), *job("holder", 8), *job("new", 0)]
+    items[3]["status"]["allocatable"][milligpu] = "8000"
+    items[-1]["metadata"]["annotations"]["katalyst.kubewharf.io/qos_level"] = "reclaimed_cores"
+    items[-1]["spec"]["containers"][0]["resources"] = {"requests": {milligpu: "500"}}
+    cluster = Cluster(items)
+    advice = cluster.advice("ml/new")
+    assert advice["fixes"][0]["message"].startswith("Set enable_share_gpu for ml/holder.")
+    assert_true(cluster, "ml/new", advice)
+
+
+def test_pods_that_a_finished_owner_left_are_idle_and_not_waited_for():
+    done = volcano_job("done", 8, phase="Completed")
+    cluster = Cluster([*base(), done, *job("left", 8, on="n0", owner=done), *job("new", 2)])
+    decisions = cluster.decide()
+    assert decisions.jobs["ml/new"].reasons[0].holders[0].idle
+    assert cluster.advice("ml/new")["starts_after"] == []
+    (finding,) = find(cluster.snapshot, cluster.policy, NOW, decisions)
+    assert finding.evidence == {
+        "reservations": [{"job": "ml/left", "cause": "pods-left", "resources": {GPU: 8}}],
+        "starts": ["ml/new"],
+    }
 
 
 def test_dropping_enqueue_names_the_caps_that_it_switches_off():

@@ -1,7 +1,7 @@
 """Whatever is offered on the recorded clusters holds when it is applied and evaluated afresh.
 
 The suite takes one waiting job of every case, on a small budget. `ALL_GENERATED_CASES=1` takes
-every waiting job on the full budget, which needs about a quarter of an hour.
+every waiting job on the full budget, which needs some minutes.
 """
 
 import os

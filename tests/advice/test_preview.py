@@ -1,4 +1,5 @@
 import json
+from fractions import Fraction
 
 import pytest
 
@@ -56,3 +57,26 @@ def test_what_the_cluster_would_refuse():
     result = previewed(after)
     assert [(r["queue"], r["field"]) for r in result["refusals"]] == [("a", "deserved")]
     assert "alocate" in result["warnings"][0]
+
+
+def test_a_child_under_a_queue_with_a_job_is_harm_although_no_verdict_changes():
+    tree = conf(second=["predicates", "name: capacity, enableHierarchy: true"])
+    cluster = Cluster(tree).node("n0").queue("a").job("old", amounts(gpu=2), on="n0", queue="a")
+    after = Policy(queues={"child": QueueOverride(parent="a")})
+    result = preview_json(preview(cluster.snapshot, Policy(), after, NOW))
+    assert (result["harms"], result["summary"]) == (True, "This change breaks scheduling.")
+    assert result["warnings"][0].startswith("Nothing is scheduled in any queue")
+    assert not preview(cluster.snapshot, after, after, NOW).harms
+
+
+def test_a_name_that_volcano_drops_is_a_warning():
+    result = previewed(Policy(queues={"a": QueueOverride(capability={"gpu": Fraction(2)})}))
+    assert result["warnings"] == ["Volcano ignores gpu in the limits of queue a."]
+    assert not result["harms"]
+
+
+def test_fewer_pods_above_the_minimum_are_a_warning():
+    cluster = Cluster().node("n0").queue("a")
+    cluster.job("elastic", amounts(gpu=2), size=3, min_member=1, queue="a")
+    result = preview(cluster.snapshot, Policy(), capability(2), NOW)
+    assert result.warnings == ("Fewer pods above the minimum are placed for elastic.",)

@@ -12,6 +12,7 @@ from engine.snapshot import Budget, Claim, Node, Quota, StorageClass, Volume
 from tests.builders import ALL_ACTIONS, GPU, Cluster, amounts, conf, shape
 from tests.recordings import decide_bytes, generated
 
+ZONE, OLD_ZONE = "topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone"
 TREE = conf(second=["predicates", "name: capacity, enableHierarchy: true"])
 
 
@@ -196,11 +197,49 @@ def test_bound_volume_is_a_node_filter():
 
 
 @pytest.mark.parametrize(
+    ("on_volume", "on_node", "verdict"),
+    [
+        pytest.param({ZONE: "a"}, {ZONE: "a"}, "starts", id="the same zone"),
+        pytest.param({ZONE: "a"}, {ZONE: "b"}, "waits", id="another zone"),
+        pytest.param({ZONE: "a__b"}, {ZONE: "b"}, "starts", id="one of two zones"),
+        pytest.param({OLD_ZONE: "a"}, {ZONE: "a"}, "starts", id="the volume has the old label"),
+        pytest.param({ZONE: "a"}, {OLD_ZONE: "a"}, "waits", id="the node has the old label"),
+        pytest.param({ZONE: "a"}, {}, "starts", id="a node of no zone"),
+    ],
+)
+def test_zone_label_of_a_volume_is_a_node_filter(on_volume, on_node, verdict):
+    cluster = Cluster().node("a", labels=on_node)
+    cluster.add(claims=[Claim("ml", "data", "disk")], volumes=[Volume("disk", labels=on_volume)])
+    assert cluster.job("job", amounts(gpu=4), shape={"claims": ("data",)}).verdicts() == {
+        "job": verdict
+    }
+
+
+@pytest.mark.parametrize(("held", "named"), [(8, True), (1, False)])
+def test_pods_outside_any_job_are_named_where_they_make_the_difference(held, named):
+    web = Pod("web", "api", shape(amounts(gpu=held)), node="a", phase="Running", scheduler="other")
+    cluster = Cluster(conf("allocate", second=["predicates"])).node("a").add(pods=[web])
+    cluster.job("old", amounts(gpu=8 - held), on="a").job("job", amounts(gpu=4))
+    reason = reasons(cluster)["no-node-fits"]
+    assert (reason["outside_amount"], reason["outside_pods"]) == (held, ["web/api"])
+    assert ("outside Volcano's jobs hold 8 GPUs: web/api." in reason["message"]) is named
+
+
+@pytest.mark.parametrize("phase", ["Pending", "Inqueue"])
+def test_pods_for_another_scheduler_are_not_assumed_to_be_volcanos(phase):
+    cluster = Cluster().node("a")
+    cluster.job("job", amounts(gpu=1), phase=phase, pod={"scheduler": "default-scheduler"})
+    assert cluster.verdicts() == {"job": "waits"}
+    assert reasons(cluster)["no-pods"]["owner_state"] == "other-scheduler"
+
+
+@pytest.mark.parametrize(
     ("claim", "cause"),
     [
         (Claim("elsewhere", "data"), "missing"),
         (Claim("ml", "data", storage_class="now"), "unbound"),
         (Claim("ml", "data", volume="disk", deleting=True), "deleting"),
+        (Claim("ml", "data", volume="disk", lost=True), "lost"),
     ],
 )
 def test_unusable_claim_is_a_reason(claim, cause):

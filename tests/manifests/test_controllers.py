@@ -223,3 +223,37 @@ def test_pods_that_differ_only_in_their_claims_are_worked_out_once():
     pods = [bare(n, SMALL, volumes=[{"persistentVolumeClaim": {"claimName": n}}]) for n in "ab"]
     shapes = {pod.shape for pod in snapshot_of(*pods).pods}
     assert list(map(len, group_by_request(shapes))) == [2]
+
+
+@pytest.mark.parametrize(
+    ("requests", "limits", "fault"),
+    [
+        pytest.param(None, {GPU: 1}, None, id="a limit alone"),
+        pytest.param({"cpu": "500m"}, {"cpu": 1}, None, id="cpu may differ"),
+        pytest.param(None, {GPU: "500m"}, "must be a whole number", id="a fraction"),
+        pytest.param({GPU: 1}, {GPU: 2}, "needs a limit that equals its request", id="unequal"),
+        pytest.param({GPU: 1}, None, "needs a limit that equals its request", id="no limit"),
+    ],
+)
+def test_device_amounts_that_the_api_server_refuses(requests, limits, fault):
+    (made,) = snapshot_of(bare(requests=requests, limits=limits, schedulerName="volcano")).groups
+    assert made.notes == (
+        (f"The API server would refuse pods of this job: {GPU} {fault}.",) if fault else ()
+    )
+
+
+def test_a_pod_that_names_its_node_gets_an_answer():
+    (finding,) = try_out(bare(nodeName="node-1")).findings
+    assert (
+        finding.message
+        == "Pod default/probe names its node, node-1, so no scheduler decides on it."
+    )
+
+
+def test_a_lost_claim_and_a_volumes_labels_are_read():
+    zone = {"topology.kubernetes.io/zone": "a"}
+    snapshot = snapshot_of(
+        listed(manifest("v1", "PersistentVolumeClaim", "data", status={"phase": "Lost"})),
+        listed(manifest("v1", "PersistentVolume", "disk", {"labels": zone})),
+    )
+    assert (snapshot.claims[0].lost, snapshot.volumes[0].labels) == (True, zone)

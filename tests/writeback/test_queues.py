@@ -164,6 +164,17 @@ def test_a_queue_of_policy_alone_is_created_and_never_deleted(site):
     assert "delete" not in {verb for verb, _ in site.calls()}
 
 
+def test_a_child_waits_until_its_parent_has_no_jobs(site):
+    tree = "actions: allocate\ntiers: [{plugins: [{name: capacity, enableHierarchy: true}]}]"
+    items = [scenario.conf(text=tree), queue(), scenario.group("train", 4)]
+    site.start(items, {"queues": {"child": {"parent": "research"}}})
+    assert site.run() == []
+    (problem,) = service.plan_for(site.cluster).problems
+    assert "would stop all scheduling" in problem.message
+    site.delete("train", "PodGroup")
+    assert site.run() == [("child", "written")]
+
+
 def test_an_interim_write_is_not_taken_for_drift(site):
     items = [queue("org", deserved={GPU: "8"}), queue("a", parent="org", deserved={GPU: "8"})]
     traded = {"deserved": {GPU: None, "cpu": 8}}

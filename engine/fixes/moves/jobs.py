@@ -6,8 +6,15 @@ from fractions import Fraction
 
 from engine.effects import STARTING
 from engine.findings.reservations import IdleReservation
-from engine.fixes.edits import Move, Release, SetMinimum, SetPriorityClass, SetQueuePriority
-from engine.fixes.job_edits import volcano_job
+from engine.fixes.edits import (
+    Move,
+    Release,
+    SetMinimum,
+    SetPriorityClass,
+    SetQueuePriority,
+    TrimReservation,
+)
+from engine.fixes.job_edits import over_reserved, pods_of, volcano_job
 from engine.fixes.situation import Situation
 from engine.reasons import (
     ClusterOvercommit,
@@ -51,6 +58,11 @@ def release_moves(situation: Situation, idle: Mapping[str, IdleReservation]) -> 
         yield [
             Release(job=key, abandoned=key in abandoned) for key in sorted(keys)[:_MOST_RELEASES]
         ]
+    on_nodes = sorted(key for key, r in others.items() if r.cause == "pods-left")
+    for miss in situation.reasons(NoNodeFits):
+        nearest = [holder.job for holder in miss.holders if holder.job in on_nodes]
+        for chosen in (nearest, on_nodes[:_MOST_RELEASES]):
+            yield [Release(job=key, abandoned=False) for key in chosen]
 
 
 def _reservers(
@@ -61,7 +73,7 @@ def _reservers(
     queue = getattr(reason, "queue", None)
     for key, reservation in idle.items():
         group = reservation.group
-        amount = float((group.min_resources or {}).get(reason.resource, 0))
+        amount = float(reservation.resources.get(reason.resource, 0))
         if key in named:
             yield named[key]
         elif isinstance(reason, QueueShare):
@@ -79,6 +91,12 @@ def job_moves(situation: Situation) -> Iterator[Move]:
     if ownerless or volcano_job(situation.owners, group):
         yield _fewer_pods(situation)
         yield _higher_class(situation)
+    if (
+        ownerless
+        and situation.job.verdict == "held"
+        and over_reserved(group, pods_of(situation.snapshot, group))
+    ):
+        yield [TrimReservation(job=situation.job.key)]
     yield _first_in_line(situation)
 
 

@@ -173,8 +173,7 @@ def _ceiling(situation: Situation, queue: str, reason: Shortfall, needed: float)
 def _cut_guarantees(situation: Situation, queue: str, resource: str, short: float) -> Move:
     """Takes from the guarantees that are used least."""
     tree = situation.queues
-    capacity = situation.conf.plugin("capacity")
-    in_tree = capacity is not None and capacity.enabled("enableHierarchy")
+    in_tree = situation.conf.hierarchical
 
     def unused(name: str) -> float:
         account = situation.decisions.queues.get(name)

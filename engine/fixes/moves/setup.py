@@ -25,6 +25,7 @@ from engine.reasons import (
     ActionMissing,
     HierarchyBroken,
     NoNodeFits,
+    QueueCapability,
     QueueClosed,
     QueueMissing,
     SharingConsent,
@@ -50,6 +51,8 @@ def setup_moves(situation: Situation) -> Iterator[Move]:
                 yield [SetAction(action=reason.action, value=True)]
             case HierarchyBroken():
                 yield from _mend_tree(situation, reason)
+            case QueueCapability() if any(s.source == "root-omits" for s in reason.derivation):
+                yield [SetFlag(plugin="capacity", flag="enableHierarchy", value=False)]
             case SharingConsent():
                 yield from _consent(situation, reason)
             case NoNodeFits():
@@ -102,8 +105,9 @@ def _consent(situation: Situation, reason: SharingConsent) -> Iterator[Move]:
     by_node: dict[str, set[tuple[str, str]]] = {}
     for pod in situation.snapshot.pods:
         is_named = pod.key in named or f"{pod.namespace}/{pod.group}" in named
-        if is_named and pod.holds_room and not consents.of(pod).consents:
-            by_node.setdefault(pod.node, set()).add((pod.namespace, consents.workload(pod)))
+        node = pod.node if pod.holds_room else situation.decisions.placements.get(pod.key)
+        if is_named and node and not consents.of(pod).consents:
+            by_node.setdefault(node, set()).add((pod.namespace, consents.workload(pod)))
     choices = sorted(
         {tuple(sorted(scopes)) for scopes in by_node.values()}, key=lambda s: (len(s), s)
     )

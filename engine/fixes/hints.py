@@ -1,0 +1,122 @@
+"""Changes to the job's own pods. They lie in an owner's lists, so they are proved hints only."""
+
+import math
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+
+from msgspec import structs
+
+from engine.amounts import humanise
+from engine.assumed import RESERVED_TAINTS
+from engine.fixes.job_edits import over_reserved
+from engine.fixes.prover import Prover
+from engine.fixes.situation import Situation
+from engine.phrases import listed
+from engine.pods import Container, PodShape
+from engine.quantity import Resources, is_bytes
+from engine.reasons import NeverFits, NoNodeFits, Shortfall
+from engine.requests import pod_request
+from engine.selectors import Toleration, tolerated
+
+
+def other_nodes(prover: Prover) -> Iterator[str]:
+    """Nodes that have room, and that the pods keep off themselves."""
+    baseline = prover.baseline
+    causes = {count.cause for miss in baseline.reasons(NoNodeFits) for count in miss.causes}
+    causes |= {count.cause for never in baseline.reasons(NeverFits) for count in never.kept_off}
+    shapes = {pod.shape for pod in baseline.pods if not pod.node}
+    if "taint" in causes:
+        taints = {t for node in baseline.snapshot.nodes for t in node.taints}
+        keys = sorted({t.key for t in taints if not t.key.startswith(RESERVED_TAINTS)})
+        more = tuple(Toleration(key, "Exists") for key in keys)
+        tolerant = {s: structs.replace(s, tolerations=s.tolerations + more) for s in shapes}
+        if (
+            keys
+            and (after := _with_shapes(prover, tolerant)).solved
+            and (needed := _taints_met(baseline, after))
+        ):
+            yield f"It would start now if its pods tolerated {listed(needed)}."
+            return
+    if "selector" in causes:
+        free = {s: structs.replace(s, node_selector={}, required_terms=None) for s in shapes}
+        if _with_shapes(prover, free).solved:
+            yield "It would start now without its pods' node selector and required node affinity."
+
+
+def _taints_met(before: Situation, after: Situation) -> list[str]:
+    """The taints of the nodes that the job then gets, where its pods lack a toleration."""
+    nodes, placements = (
+        {node.name: node for node in after.snapshot.nodes},
+        after.decisions.placements,
+    )
+    return sorted(
+        {
+            f"{taint.key}{'=' if taint.value else ''}{taint.value}:{taint.effect}"
+            for pod in before.pods
+            if pod.key in placements
+            for taint in nodes[placements[pod.key]].taints
+            if taint.effect != "PreferNoSchedule" and not tolerated(taint, pod.shape.tolerations)
+        }
+    )
+
+
+def smaller_pods(prover: Prover) -> list[str]:
+    baseline = prover.baseline
+    group, pods = baseline.group, baseline.pods
+    reason = next(
+        (
+            reason
+            for reason in baseline.job.reasons
+            if isinstance(reason, Shortfall | NoNodeFits | NeverFits) and reason.resource
+        ),
+        None,
+    )
+    if not reason or not reason.resource or not reason.requested or any(p.node for p in pods):
+        return []
+    resource = reason.resource
+    requests = {pod.shape: pod_request(pod.shape) for pod in pods}
+    largest = max((request.get(resource, 0) for request in requests.values()), default=0)
+    unit = 2**20 if is_bytes(resource) else Fraction(1, 10) if resource == "cpu" else 1
+    part = (reason.available or 0) / reason.requested
+    most = Fraction(math.floor(round(float(largest) * part / unit, 6)) * unit)
+    if not 0 < most < largest:
+        return []
+    shapes = {shape: _capped(shape, request, resource, most) for shape, request in requests.items()}
+    minimum = group.min_resources and {
+        name: amount * most / largest if name.removeprefix("requests.") == resource else amount
+        for name, amount in group.min_resources.items()
+    }
+    if over_reserved(group, pods) or not _with_shapes(prover, shapes, minimum).solved:
+        return []
+    # An owner's controller works minResources out from the pods.
+    also = ", and its minResources were cut to match" if minimum and not group.owner else ""
+    size = humanise(resource, float(most))
+    return [f"It would start now if no pod asked for more than {size}{also}."]
+
+
+def _capped(
+    shape: PodShape, request: Mapping[str, Fraction], resource: str, most: Fraction
+) -> PodShape:
+    if request.get(resource, 0) <= most:
+        return shape
+    container = Container("main", {**request, resource: most})
+    return structs.replace(shape, containers=(container,), pod_requests={}, overhead={})
+
+
+def _with_shapes(
+    prover: Prover, shapes: Mapping[PodShape, PodShape], minimum: Resources | None = None
+) -> Situation:
+    baseline = prover.baseline
+    snapshot, group = baseline.snapshot, baseline.group
+    waiting = [pod for pod in baseline.pods if not pod.node]
+    replaced = set(map(id, waiting))
+    edited = structs.replace(group, min_resources=minimum or group.min_resources)
+    changed = structs.replace(
+        snapshot,
+        groups=tuple(edited if g is group else g for g in snapshot.groups),
+        pods=(
+            *(pod for pod in snapshot.pods if id(pod) not in replaced),
+            *(structs.replace(pod, shape=shapes[pod.shape]) for pod in waiting),
+        ),
+    )
+    return prover.evaluate(changed, baseline.policy)
