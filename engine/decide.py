@@ -119,7 +119,7 @@ def _job_results(scheduler: Scheduler, outcome: Outcome, owners: Owners) -> dict
                 (pod.message for pod in pods if pod.message), default=""
             )
 
-    for job in ledger.jobs:
+    for job in ledger.jobs_as_read:
         answer = outcome.answers[job.key]
         add(job.key, job, [task.pod for task in job.tasks], answer)
         if answer.verdict in ("held", "waits"):
@@ -131,10 +131,9 @@ def _job_results(scheduler: Scheduler, outcome: Outcome, owners: Owners) -> dict
         for group in snapshot.groups:
             if (key := group.key) not in results:
                 add(key, group, strays[key], outcome.answer(group, key))
-        results = dict(sorted(results.items()))
     unmodelled.name_on_victims(results)
     _number_waiting(sorted(stuck, key=outcome.session.tiers.job_rank), results)
-    return results
+    return {key: results[key] for key in sorted(results)}
 
 
 def _number_waiting(in_order: list[Job], results: dict[str, JobResult]) -> None:

@@ -30,7 +30,7 @@ def _endings(session: Session, owners: Owners) -> dict[Job, Ending]:
     ledger = session.ledger
     moved = {task.job for task in ledger.moved}
     endings = {}
-    for job in ledger.jobs:
+    for job in ledger.jobs_as_read:
         ended = job.group.owner is not None and owners.state(job.group) == "finished"
         # Most jobs just run, and a look at their counts is enough.
         if (

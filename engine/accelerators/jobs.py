@@ -48,7 +48,7 @@ class JobDevices:
             present = list(pods)
         members = self._census.members(present) + self._census.to_come(present, templates)
         complete = bool(templates) or len(present) >= gang
-        key = members if complete else (id(group.min_resources), members)
+        key = members if complete else (id(group.min_resources), gang, members)
         if key not in self._of_members:
             devices = devices_of(members, self._converter)
             if not complete:  # only minResources tells of the pods that are missing

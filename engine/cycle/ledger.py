@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from itertools import chain
+from operator import attrgetter
 from typing import Literal
 
 import numpy as np
@@ -83,19 +84,22 @@ class Ledger:
         classes = self.snapshot.priority_classes
         self._priorities = {pc.name: pc.value for pc in classes}
         self._default_priority = min((pc.value for pc in classes if pc.global_default), default=0)
-        groups = {group.key: group for group in self.snapshot.groups if group.queue in self.queues}
         jobs = {}
+        for group in self.snapshot.groups:
+            if queue := self.queues.get(group.queue):
+                priority = self.priority_of(group)
+                minimum = minimums[id(group.min_resources)]
+                job = Job(
+                    0, group.key, group, queue, priority, minimum, group.phase or "Pending", []
+                )
+                jobs[group.namespace, group.name] = job
+        # This is their order in memory, so a pass that needs no order is much faster in it.
+        self.jobs_as_read: list[Job] = list(jobs.values())
+        self.jobs = sorted(self.jobs_as_read, key=attrgetter("key"))
         self.members: dict[str, list[int]] = {name: [] for name in self.queues}
-        for index, key in enumerate(sorted(groups)):
-            group = groups[key]
-            priority = self.priority_of(group)
-            minimum = minimums[id(group.min_resources)]
-            phase = group.phase or "Pending"
-            queue = self.queues[group.queue]
-            job = Job(index, key, group, queue, priority, minimum, phase, [])
-            jobs[group.namespace, group.name] = job
-            self.members[group.queue].append(index)
-        self.jobs: list[Job] = list(jobs.values())
+        for index, job in enumerate(self.jobs):
+            job.index = index
+            self.members[job.queue.name].append(index)
         self.queue_of_job: Indexes = np.zeros(len(self.jobs), dtype=np.intp)
         for number, members in enumerate(self.members.values()):
             self.queue_of_job[members] = number

@@ -47,7 +47,7 @@ class PodQuota(QuotaCheck):
         for quota in self._quotas[namespace]:
             for name in () if quota.scoped else filter(quota.hard.__contains__, needs):
                 left = quota.hard[name] - quota.used.get(name, 0) - self._taken[namespace, name]
-                if needs[name] > max(left, 0):
+                if needs[name] and needs[name] > left:
                     reason = self._shortfall(quota, name, needs[name], left)
                     others = tuple(holder for holder in reason.holders if holder.job != job.key)
                     return structs.replace(reason, stage="create", holders=others)
