@@ -11,7 +11,6 @@ from engine.cycle.jobs import Job, Status, Task
 from engine.cycle.ledger import Ledger
 from engine.cycle.phases import Ending
 from engine.cycle.vectors import PODS
-from engine.owners import Owners
 from engine.pods import Container, Pod, PodShape
 from engine.quantity import is_bytes
 from engine.selectors import Toleration
@@ -36,7 +35,7 @@ def _pod_limit(ledger: Ledger) -> int:
     return min(max(int(ledger.nodes.total.get(PODS, 0)), _FEW_PODS), _MAX_PODS)
 
 
-def awaiting_pods(ledger: Ledger, endings: Mapping[Job, Ending], owners: Owners) -> list[Job]:
+def awaiting_pods(ledger: Ledger, endings: Mapping[Job, Ending]) -> list[Job]:
     """The jobs that were admitted in this cycle, and whose owner will now create pods."""
     return [
         job
@@ -44,9 +43,9 @@ def awaiting_pods(ledger: Ledger, endings: Mapping[Job, Ending], owners: Owners)
         if not job.tasks
         and job.group.min_member <= _pod_limit(ledger)
         and endings[job].verdict == "waits"
-        and owners.state(job.group) in ("active", "unknown")
+        and ledger.owners.state(job.group) in ("active", "unknown")
         and job not in ledger.sent_elsewhere
-        and not _is_scaled_to_zero(owners.workload(job.group))
+        and not _is_scaled_to_zero(ledger.owners.workload(job.group))
     ]
 
 
@@ -55,13 +54,13 @@ def _is_scaled_to_zero(workload: Workload | None) -> bool:
     return bool(templates) and not any(template.replicas for template in templates)
 
 
-def is_split(job: Job, owners: Owners) -> bool:
-    workload = owners.workload(job.group)
+def is_split(ledger: Ledger, job: Job) -> bool:
+    workload = ledger.owners.workload(job.group)
     return not (workload and workload.templates)
 
 
-def assumed_pods(ledger: Ledger, job: Job, owners: Owners) -> Iterator[Pod]:
-    group, workload = job.group, owners.workload(job.group)
+def assumed_pods(ledger: Ledger, job: Job) -> Iterator[Pod]:
+    group, workload = job.group, ledger.owners.workload(job.group)
     if workload and workload.templates:
         limit = _pod_limit(ledger)
         prototypes = [

@@ -10,7 +10,6 @@ from engine.conf import parse_conf
 from engine.cycle.jobs import Job, Status
 from engine.enforcement import enforcement
 from engine.outcome import RUNNING, Answer, Outcome
-from engine.owners import Owners
 from engine.pods import Pod
 from engine.policy import Policy, queues_under
 from engine.queues import queue_results
@@ -32,19 +31,19 @@ def decide(
 ) -> Decisions:
     """`explain` limits reasons and accelerator totals to those jobs, which saves time."""
     converter = converter or Converter(policy.accelerator_mappings)
-    scheduler, owners = Scheduler(policy, converter, now.timestamp(), explain), Owners(snapshot)
+    scheduler = Scheduler(policy, converter, now.timestamp(), explain)
     rules = Rules(
         queues_under(snapshot.queues, policy),
         parse_conf(policy.conf_text(snapshot)),
         caps=any(override.accelerator_caps for override in policy.queues.values()),
         consent=True,
     )
-    outcome = Outcome(scheduler, snapshot, rules, owners)
+    outcome = Outcome(scheduler, snapshot, rules)
     as_set = _rules_as_set(snapshot, rules, has_guests=outcome.consent_matters)
-    in_cluster = Outcome(scheduler, snapshot, as_set, owners) if live and as_set != rules else None
+    in_cluster = Outcome(scheduler, snapshot, as_set) if live and as_set != rules else None
 
     session = outcome.session
-    jobs = _job_results(scheduler, outcome, owners)
+    jobs = _job_results(scheduler, outcome)
     if in_cluster:
         for group in snapshot.groups:
             answer = in_cluster.answer(group, key := group.key)
@@ -76,11 +75,11 @@ def _rules_as_set(snapshot: Snapshot, under_policy: Rules, *, has_guests: bool) 
     )
 
 
-def _job_results(scheduler: Scheduler, outcome: Outcome, owners: Owners) -> dict[str, JobResult]:
+def _job_results(scheduler: Scheduler, outcome: Outcome) -> dict[str, JobResult]:
     ledger = outcome.session.ledger
     snapshot = ledger.snapshot
     devices = JobDevices(snapshot, scheduler.converter)
-    unmodelled = Unmodelled(outcome.session, owners, outcome.evictions)
+    unmodelled = Unmodelled(outcome.session, outcome.evictions)
     results: dict[str, JobResult] = {}
     stuck: list[Job] = []
 

@@ -4,11 +4,11 @@ from msgspec import Struct, structs
 
 from engine.assumed import assumed_pods, awaiting_pods, is_split, next_snapshot, split_note
 from engine.cycle.jobs import Job, Status
+from engine.cycle.ledger import Ledger
 from engine.cycle.phases import RUNS_ON, Ending, ending
 from engine.cycle.session import Session
 from engine.evictions import evictions_of
 from engine.explain.closing import Explainer
-from engine.owners import Owners
 from engine.reasons import NeverFits, QueueMissing, Reason
 from engine.results import Verdict
 from engine.run import Rules, Scheduler
@@ -26,8 +26,8 @@ class Answer(Struct, frozen=True):
 RUNNING = Answer(RUNS_ON, "running")
 
 
-def _endings(session: Session, owners: Owners) -> dict[Job, Ending]:
-    ledger = session.ledger
+def _endings(ledger: Ledger) -> dict[Job, Ending]:
+    owners = ledger.owners
     moved = {task.job for task in ledger.moved}
     endings = {}
     for job in ledger.jobs_as_read:
@@ -47,33 +47,32 @@ def _endings(session: Session, owners: Owners) -> dict[Job, Ending]:
 
 
 class Outcome:
-    def __init__(self, scheduler: Scheduler, snapshot: Snapshot, rules: Rules, owners: Owners):
-        self._owners = owners
+    def __init__(self, scheduler: Scheduler, snapshot: Snapshot, rules: Rules) -> None:
         self.session = scheduler.run(snapshot, rules)
         self.evictions = evictions_of(self.session)
         self.consent_matters = self.session.filter.consent is not None
-        endings = _endings(self.session, owners)
-        explainer = Explainer(self.session, owners)
+        ledger = self.session.ledger
+        endings = _endings(ledger)
+        explainer = Explainer(self.session)
         self.answers = {
             job.key: RUNNING
             if end is RUNS_ON
             else Answer(end, end.verdict, explainer.reasons(job, end))
             for job, end in endings.items()
         }
-        ledger = self.session.ledger
-        if jobs := awaiting_pods(ledger, endings, owners):
-            pods = [pod for job in jobs for pod in assumed_pods(ledger, job, owners)]
+        if jobs := awaiting_pods(ledger, endings):
+            pods = [pod for job in jobs for pod in assumed_pods(ledger, job)]
             self._assume(jobs, scheduler.run(next_snapshot(ledger, endings, pods), rules))
 
     def _assume(self, jobs: list[Job], second: Session) -> None:
-        explainer = Explainer(second, self._owners)
+        explainer = Explainer(second)
         self.consent_matters |= second.filter.consent is not None
         for job in jobs:
             later = second.ledger.jobs[job.index]
             end = ending(second.ledger, later, owner_ended=False)
             reasons = explainer.reasons(later, end)
             answer = self.answers[job.key]
-            if is_split(job, self._owners):
+            if is_split(self.session.ledger, job):
                 # Only minResources as a whole can show that the job never fits.
                 sure = [reason for reason in answer.reasons if isinstance(reason, NeverFits)]
                 reasons = (*(r for r in reasons if not isinstance(r, NeverFits)), *sure)
@@ -93,6 +92,6 @@ class Outcome:
             return answer
         # Volcano does not see a job whose queue is missing, so its phase stays.
         phase = group.phase or "Pending"
-        if phase == "Completed" or self._owners.state(group) == "finished":
+        if phase == "Completed" or self.session.ledger.owners.state(group) == "finished":
             return Answer(Ending(phase, "finished"), "finished")
         return Answer(Ending(phase, "held"), "held", (QueueMissing(queue=group.queue),))

@@ -5,7 +5,6 @@ from engine.cycle.phases import Ending
 from engine.cycle.session import Session
 from engine.explain.never import EmptyCluster
 from engine.explain.obstacles import eviction_obstacles
-from engine.owners import Owners
 from engine.plugins.gang import too_few_pods
 from engine.reasons import (
     ActionMissing,
@@ -21,8 +20,8 @@ from engine.reasons import (
 
 
 class Explainer:
-    def __init__(self, session: Session, owners: Owners) -> None:
-        self._session, self._owners = session, owners
+    def __init__(self, session: Session) -> None:
+        self._session, self._owners = session, session.ledger.owners
         self._empty_cluster = EmptyCluster(session)
 
     def reasons(self, job: Job, ending: Ending) -> tuple[Reason, ...]:

@@ -61,7 +61,7 @@ class Situation:
         if self.job.pods:
             return pods_of(self.snapshot, group)
         ledger = self.open_ledger(structs.replace(self.snapshot, pods=(), groups=(group,)))
-        return list(assumed_pods(ledger, ledger.jobs[0], self.owners))
+        return list(assumed_pods(ledger, ledger.jobs[0]))
 
     @cached_property
     def missing_pods(self) -> list[Pod]:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 from engine.cycle.jobs import Job
 from engine.cycle.session import Session
-from engine.owners import Owners
 from engine.reasons import NeverFits, Reason
 from engine.results import Eviction, JobResult, Verdict
 from engine.unmodelled.features import DYNAMIC_RESOURCES, SHARED_DEVICES, PodFeatures
@@ -17,8 +16,8 @@ _STARTING = (Part.ADMISSION | Part.PLACEMENT).value
 
 
 class Unmodelled:
-    def __init__(self, session: Session, owners: Owners, evictions: Sequence[Eviction]) -> None:
-        self._session, self._owners = session, owners
+    def __init__(self, session: Session, evictions: Sequence[Eviction]) -> None:
+        self._session, self._owners = session, session.ledger.owners
         self._features = PodFeatures(session)
         self._images = ImageLocality(session.ledger)
         self._gaps = setup_gaps(session.ledger.conf, session.ledger.snapshot.scheduler)
