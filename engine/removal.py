@@ -6,7 +6,7 @@ from fractions import Fraction
 from msgspec import structs
 
 from engine.pods import Pod
-from engine.requests import pod_request
+from engine.requests import total_request
 from engine.snapshot import Quota, Snapshot
 
 
@@ -35,15 +35,12 @@ def after_end_of(snapshot: Snapshot, keys: Collection[str]) -> Snapshot:
 
 
 def _refunded(quota: Quota, pods: list[Pod]) -> Quota:
-    requests = [
-        {**pod_request(pod.shape), "pods": Fraction(1)}
-        for pod in pods
-        if pod.namespace == quota.namespace
-    ]
+    own = [pod for pod in pods if pod.namespace == quota.namespace]
+    refund = {**total_request(own), "pods": Fraction(len(own))}
     used = {}
     for name, amount in quota.used.items():
         plain = name.removeprefix("requests.").removeprefix("count/")
-        used[name] = max(Fraction(0), amount - sum(request.get(plain, 0) for request in requests))
+        used[name] = max(Fraction(0), amount - refund.get(plain, 0))
     return structs.replace(quota, used=used)
 
 

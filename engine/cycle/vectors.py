@@ -19,8 +19,12 @@ Mask = NDArray[np.bool_]
 Sparse = dict[int, float]
 Items = tuple[tuple[int, float], ...]
 
+_ALWAYS = ("cpu", "memory", "pods")  # the first dimensions, in this order
+
 
 def is_scheduled(name: str) -> bool:
+    if name in _ALWAYS:
+        return True
     if "/" in name:
         return not name.startswith(("count/", "requests."))
     return name == "ephemeral-storage" or name.startswith(("hugepages-", "attachable-volumes-"))
@@ -34,7 +38,7 @@ class Request(Struct, eq=False):
 
 class Dimensions:
     def __init__(self, names: Iterable[str]) -> None:
-        self.names = ["cpu", "memory", "pods", *sorted(filter(is_scheduled, set(names)))]
+        self.names = [*_ALWAYS, *sorted(filter(is_scheduled, set(names) - set(_ALWAYS)))]
         self.index = {name: dim for dim, name in enumerate(self.names)}
         self.scales = [1 if name in ("memory", "pods") else 1000 for name in self.names]
 

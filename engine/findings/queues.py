@@ -43,7 +43,7 @@ def setting_findings(
 
 def _ignored_names(queues: Mapping[str, Queue]) -> Iterator[Finding]:
     for queue in queues.values():
-        typed = {*queue.capability, *queue.deserved, *queue.guarantee} - {"cpu", "memory", "pods"}
+        typed = {*queue.capability, *queue.deserved, *queue.guarantee}
         if names := sorted(name for name in typed if not is_scheduled(name)):
             yield Finding(
                 code="queue-name-ignored",

@@ -45,10 +45,8 @@ def other_nodes(prover: Prover) -> Iterator[str]:
 
 def _taints_met(before: Situation, after: Situation) -> list[str]:
     """The taints of the nodes that the job then gets, where its pods lack a toleration."""
-    nodes, placements = (
-        {node.name: node for node in after.snapshot.nodes},
-        after.decisions.placements,
-    )
+    nodes = {node.name: node for node in after.snapshot.nodes}
+    placements = after.decisions.placements
     return sorted(
         {
             f"{taint.key}{'=' if taint.value else ''}{taint.value}:{taint.effect}"

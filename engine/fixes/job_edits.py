@@ -1,6 +1,7 @@
 """Edits to jobs. A merge patch replaces a list whole, so none of them touches an owner's lists."""
 
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -80,17 +81,18 @@ def _release(draft: Draft, keys: list[str]) -> None:
     left = {group.key for group in draft.snapshot.groups}
     draft.deleted += sorted(group.key for group in snapshot.groups if group.key not in left)
     ended = {(g.namespace, g.name) for g in groups if owners.state(g) == "finished"}
-    if _at_work(draft.snapshot, ended) < _at_work(snapshot, ended):
+    stopped = _at_work(snapshot) - _at_work(draft.snapshot)
+    if stopped.keys() - ended:
         raise RefusedError  # An owner of an idle job also has running pods, which would go with it.
-    if _at_work(draft.snapshot, ()) < _at_work(snapshot, ()):
+    if stopped:
         draft.note(["The pods that a finished job has left running go too, with their logs."])
     draft.phrases.append(f"delete {listed(list(dict.fromkeys(names)))}")
     draft.express(None)
 
 
-def _at_work(snapshot: Snapshot, ended: Collection[tuple[str, str]]) -> int:
-    running = (pod for pod in snapshot.pods if pod.holds_room and not pod.deleting)
-    return sum((pod.namespace, pod.group) not in ended for pod in running)
+def _at_work(snapshot: Snapshot) -> Counter[tuple[str, str]]:
+    """The number of running pods, by namespace and PodGroup."""
+    return Counter((p.namespace, p.group) for p in snapshot.pods if p.holds_room and not p.deleting)
 
 
 def _edit(draft: Draft, edit: _JobEdit) -> None:
