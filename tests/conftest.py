@@ -7,25 +7,18 @@ from queuewarden.celery import app
 from tests.support.fixtures import *  # noqa: F403
 from tests.support.servers import Redis
 
-
-def _on_postgresql():
-    return settings.SETTINGS_MODULE == "tests.settings_postgresql"
+SQLITE, POSTGRESQL = "tests.settings", "tests.settings_postgresql"
 
 
-def _runs_on_postgresql(item):
-    uses_database = "django_db_setup" in item.fixturenames or item.get_closest_marker("django_db")
-    return uses_database and not item.get_closest_marker("one_database")
-
-
-def _needs_both(item):
-    """The databases differ in their transactions, and in the SQL that results and usage take."""
-    marker = item.get_closest_marker("django_db")
-    commits = "transactional_db" in item.fixturenames or (
-        marker and marker.kwargs.get("transaction")
-    )
-    return commits or (
-        item.nodeid.startswith("tests/clusters/") and "kube" not in item.fixturenames
-    )
+def _databases_of(test):
+    """Those on which `make test` runs it, each named by its settings."""
+    marker, fixtures = test.get_closest_marker("django_db"), test.fixturenames
+    if not (marker or "django_db_setup" in fixtures) or test.get_closest_marker("sqlite_only"):
+        return {SQLITE}
+    # The two differ in their transactions, and in the SQL that results and usage take.
+    commits = "transactional_db" in fixtures or (marker and marker.kwargs.get("transaction"))
+    of_storage = test.nodeid.startswith("tests/clusters/") and "kube" not in fixtures
+    return {SQLITE, POSTGRESQL} if commits or of_storage else {POSTGRESQL}
 
 
 def pytest_addoption(parser):
@@ -45,21 +38,17 @@ def pytest_sessionfinish(session):
 
 
 def pytest_collection_modifyitems(config, items):
-    after_postgresql = config.getoption("after_postgresql")
-
-    def runs(item):
-        if _on_postgresql():
-            return _runs_on_postgresql(item)
-        return not (after_postgresql and _runs_on_postgresql(item)) or _needs_both(item)
-
-    config.hook.pytest_deselected(items=[item for item in items if not runs(item)])
-    items[:] = filter(runs, items)
+    """Plain `pytest` runs every test, on SQLite."""
+    database = settings.SETTINGS_MODULE
+    if database == POSTGRESQL or config.getoption("after_postgresql"):
+        config.hook.pytest_deselected(items=[t for t in items if database not in _databases_of(t)])
+        items[:] = [test for test in items if database in _databases_of(test)]
 
 
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings(request, tmp_path_factory):
     """Each pytest process has a home, or servers, of its own."""
-    if not _on_postgresql():
+    if settings.SETTINGS_MODULE != POSTGRESQL:
         yield
         return
     settings.DATABASES["default"]["PORT"] = request.getfixturevalue("postgresql").port

@@ -235,7 +235,7 @@ def outcome(reply, path):
 
 
 @pytest.mark.parametrize("caller", CALLERS)
-@pytest.mark.one_database
+@pytest.mark.sqlite_only
 def test_access(things, caller, monkeypatch):
     monkeypatch.setattr("policies.accounts.throttle.PER_MINUTE", 1000)
     user = user_of(caller)

@@ -163,7 +163,7 @@ def test_absent_kinds(live, kube, kubeconfig, uninstall):
         pytest.param(status(401), "does not accept the credentials", id="401 every time"),
     ],
 )
-@pytest.mark.one_database
+@pytest.mark.sqlite_only
 def test_a_failed_sync_keeps_the_last_result_until_one_works(live, proxy, reply, cause):
     good = sync(live)
     proxy.fault = lambda path: reply if "/pods" in path else None

@@ -129,7 +129,7 @@ def test_changes_are_read_without_a_list_and_quiet_kinds_without_a_watch(kube, p
         pytest.param(status(500), True, id="500"),
     ],
 )
-@pytest.mark.one_database
+@pytest.mark.sqlite_only
 def test_a_watch_that_proves_nothing_is_replaced_by_a_list(kube, proxy, lists, reply, recovered):
     kube_objects.load(kube, scenario.running("new", 1))
     brief_job(kube, "brief")
@@ -139,7 +139,7 @@ def test_a_watch_that_proves_nothing_is_replaced_by_a_list(kube, proxy, lists, r
     assert logged("brief") == [(2, 0, True)] * recovered
 
 
-@pytest.mark.one_database
+@pytest.mark.sqlite_only
 def test_a_stream_that_is_cut_again_and_again_is_resumed(kube, proxy, lists):
     kube_objects.load(kube, [scenario.group(f"job-{number}", 1) for number in range(4)])
     lines = count()
@@ -147,7 +147,7 @@ def test_a_stream_that_is_cut_again_and_again_is_resumed(kube, proxy, lists):
     assert lists() == set()
 
 
-@pytest.mark.one_database
+@pytest.mark.sqlite_only
 def test_a_bookmark_ends_the_watch_of_a_kind_whose_cache_moved_on(kube, live, proxy, lists):
     kube_objects.load(kube, [scenario.group("new", 1)])
     metadata = kube.request("GET", "/api/v1/nodes")["metadata"]
@@ -164,7 +164,7 @@ def test_a_bookmark_ends_the_watch_of_a_kind_whose_cache_moved_on(kube, live, pr
     assert cursor["seen"] == int(metadata["resourceVersion"])
 
 
-@pytest.mark.one_database
+@pytest.mark.sqlite_only
 def test_a_cache_that_lags_is_found_out(kube, proxy, lists):
     kube_objects.load(kube, [scenario.node("gpu-2")])
     old = (200, {}, b'{"metadata": {"resourceVersion": "1"}}')
@@ -172,7 +172,7 @@ def test_a_cache_that_lags_is_found_out(kube, proxy, lists):
     assert lists() == {"nodes"}
 
 
-@pytest.mark.one_database
+@pytest.mark.sqlite_only
 def test_a_definition_that_comes_and_goes(kube, live, lists):
     with kube.serving("TFJob", "kubeflow.org/v1"):
         assert (lists(), lists()) == ({"tfjobs"}, set())
@@ -181,7 +181,7 @@ def test_a_definition_that_comes_and_goes(kube, live, lists):
     assert "TFJob" not in stored(live)["kinds_read"]
 
 
-@pytest.mark.one_database
+@pytest.mark.sqlite_only
 def test_an_object_that_becomes_malformed_and_is_mended_or_deleted(kube, live, lists):
     group = scenario.group("train", 4)
     for cpu, left_out in (("1e1.5", 1), ("1e2.5", 1), ("1", 0), ("1e1.5", 1)):
@@ -206,7 +206,7 @@ def _pause(_):
     ClusterState.objects.update(snapshot_at=timezone.now() - timedelta(hours=1))
 
 
-@pytest.mark.one_database
+@pytest.mark.sqlite_only
 def test_the_server_rests_only_after_a_watch_has_had_its_turn(live):
     def rests(*, listing):
         if listing:
@@ -246,7 +246,7 @@ def test_a_long_pause_is_a_gap_only_if_events_were_lost(kube, live, proxy, expir
     assert Gap.objects.count() == expired
 
 
-@pytest.mark.one_database
+@pytest.mark.sqlite_only
 def test_a_role_without_watch_lists_on_until_it_gets_the_verb(kube, kubeconfig, cluster):
     kube_objects.load(kube, scenario.over_capability())
     name, token = account_without(kube, verbs=["list"])
@@ -314,7 +314,7 @@ def test_a_job_that_comes_and_goes_between_the_reading_of_podgroups_and_pods(kub
     assert logged("brief") == [(2, 0, True)]
 
 
-@pytest.mark.one_database
+@pytest.mark.sqlite_only
 def test_under_random_churn_and_faults_the_snapshot_equals_a_fresh_list(kube, live, proxy):
     rng = random.Random(18)
     alive, made, numbers = {}, set(), count()

@@ -32,7 +32,7 @@ def test_usage_shows_made_up_history_and_exports_it(viewer, demo):
     assert "must end after it begins" in viewer.read(f"{USAGE}?from=2020-02-01&to=2020-01-01")
 
 
-@pytest.mark.one_database
+@pytest.mark.sqlite_only
 def test_a_form_in_the_admin_is_tried_on_last_week(admin, demo, monkeypatch):
     shares = []
     answer = replays.answer

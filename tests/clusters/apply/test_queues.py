@@ -325,7 +325,7 @@ def test_drift_is_shown_and_not_fought(site, drift):
         pytest.param(lambda s, d: None, 10, 10, id="left"),
     ],
 )
-@pytest.mark.one_database
+@pytest.mark.sqlite_only
 def test_a_rejected_value_never_comes_back(site, drift, settle, meanwhile, in_the_end):
     settle(site, drift)
     site.run()

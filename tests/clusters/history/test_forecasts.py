@@ -111,7 +111,7 @@ def test_the_first_forecast_is_scored(api, monkeypatch, later, share):
     assert f"{share:.0%} of 1 expected start" in Reader(roles.VIEWER).read("settings/")
 
 
-@pytest.mark.one_database
+@pytest.mark.sqlite_only
 def test_the_demo_shows_start_times(db):
     add_sample_cluster()
     evaluate_cluster(cluster_id := Cluster.objects.get().pk)
