@@ -9,7 +9,6 @@ from manifests.kinds import DUMP_COMMAND, KINDS
 from manifests.objects import Objects
 from manifests.paths import open_paths, read_paths
 from manifests.scheduler import conf_location
-from manifests.scheduler_pod import redact
 from manifests.schema.kind import Kind
 from manifests.snapshot import build_snapshot
 from manifests.stored import decode_objects, encode_objects
@@ -35,6 +34,5 @@ __all__ = [
     "open_paths",
     "read_manifests",
     "read_paths",
-    "redact",
     "too_large",
 ]

@@ -9,7 +9,7 @@ from engine.model.pods import OwnerRef
 from engine.model.results import Finding
 from engine.model.workloads import Descriptor
 from manifests.schema.common import Fields, OwnerReference, Time
-from manifests.schema.workloads import DescriptorObject
+from manifests.schema.descriptors import DescriptorObject
 
 ENTRY_NAME = "ReclaimResource"
 

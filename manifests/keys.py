@@ -92,12 +92,12 @@ def _known_keys(value: dict[str, Any], info: Any, core_type: str, path: str) -> 
         read = [member.encode_name for member in info.fields]
         known = keys or [*read, *info.cls.unread.split()]
         for key, item in value.items():
-            if key not in known and (_CLOSED.search(core_type) or _is_slip(key, item, known, read)):
+            if key not in known and (_CLOSED.search(core_type) or _is_typo(key, item, known, read)):
                 raise _unknown(key, known, path)
     return keys
 
 
-def _is_slip(key: str, value: Any, known: Collection[str], read: Collection[str]) -> bool:
+def _is_typo(key: str, value: Any, known: Collection[str], read: Collection[str]) -> bool:
     return (
         _close(key, known) in read
         or bool(

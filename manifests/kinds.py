@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from manifests.controllers import CONTROLLERS
-from manifests.schema import admission, cluster, topology, workloads
+from manifests.schema import admission, cluster, descriptors, topology
 from manifests.schema.kind import Kind
 from manifests.schema.pods import PodObject
 
@@ -48,7 +48,7 @@ _OPTIONAL = (
         "ServiceProfileDescriptor",
         _KATALYST,
         "serviceprofiledescriptors",
-        workloads.DescriptorObject,
+        descriptors.DescriptorObject,
     ),
 )
 _CONFIG_MAP = Kind("ConfigMap", "v1", "configmaps", cluster.ConfigMapObject)

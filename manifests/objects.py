@@ -10,12 +10,13 @@ import msgspec
 from msgspec import Raw, structs
 
 from engine.model.results import Finding
+from engine.text import redact
 from manifests.cooldown import cooldown_of, scheduled_at
 from manifests.decoding import decode, display_name, identify
 from manifests.errors import InputError
 from manifests.interning import Interner, fingerprint
 from manifests.kinds import JOB_KINDS, KINDS
-from manifests.scheduler_pod import APP_LABEL, read_process, redact
+from manifests.scheduler_pod import APP_LABEL, read_process
 from manifests.schema.cluster import ConfigMapObject, NodeObject, QueueObject
 from manifests.schema.common import Fields, FrozenFields, Metadata, OwnerMetadata, Untrimmed
 from manifests.schema.kind import AnyObject, Kind

@@ -4,9 +4,10 @@ from msgspec import structs
 
 from engine.model.results import Finding
 from engine.model.snapshot import SchedulerSetup
+from engine.text import redact
 from manifests.objects import CONF_MAP_SUFFIX, Objects
 from manifests.scheduler_choice import USUAL_NAMESPACE, SchedulerPods
-from manifests.scheduler_pod import APP_LABEL, flag_values, redact
+from manifests.scheduler_pod import APP_LABEL, DEFAULT_NAME, flag_values, scheduler_names
 from manifests.schema.cluster import ConfigMapObject
 from manifests.schema.pods import PodObject, SchedulerProcess
 
@@ -28,7 +29,7 @@ def find_scheduler(
     pods = SchedulerPods(objects, name)
     namespace, process = _process(pods.chosen)
     flags = process.flags if process else ()
-    names = (name,) if name else tuple(flag_values(flags, "scheduler-name")) or ("volcano",)
+    names = (name,) if name else scheduler_names(flags)
     vendor_image = _vendor_image(process.image) if process and not version else ""
     version = version or (_tag(process.image) if process else "")
     setup = SchedulerSetup(
@@ -109,7 +110,7 @@ def _conf(
 
 
 def _no_pod(*, name_given: bool, version_given: bool) -> Finding:
-    assumed = [] if name_given else ["the name volcano"]
+    assumed = [] if name_given else [f"the name {DEFAULT_NAME}"]
     assumed += [] if version_given else ["release 1.15"]
     return Finding(
         code="scheduler-assumed",

@@ -6,7 +6,7 @@ from engine.model.reasons import Outage, SchedulerDown
 from engine.model.results import Finding
 from manifests.controllers.deployment import DeploymentObject
 from manifests.objects import Objects
-from manifests.scheduler_pod import APP_LABEL, CRASH_LOOP, flag_values
+from manifests.scheduler_pod import APP_LABEL, CRASH_LOOP, DEFAULT_NAME, scheduler_names
 from manifests.schema.pods import PodObject
 from manifests.values import seconds
 
@@ -18,7 +18,7 @@ class SchedulerPods:
         def rank(pod: PodObject) -> tuple[bool, bool, bool, bool, float, str]:
             """Of several pods, as in a rollout, the newest that runs. Anyone can use the label."""
             return (
-                (name or "volcano") in _names(pod),
+                (name or DEFAULT_NAME) in _names(pod),
                 _cause(pod) is None,
                 pod.metadata.namespace == USUAL_NAMESPACE,
                 pod.metadata.deletion_timestamp is None,
@@ -105,7 +105,7 @@ def _installation(pod: PodObject) -> tuple[str, str, tuple[str, ...]]:
 
 def _names(pod: PodObject) -> tuple[str, ...]:
     assert pod.process
-    return tuple(flag_values(pod.process.flags, "scheduler-name")) or ("volcano",)
+    return scheduler_names(pod.process.flags)
 
 
 def _key(item: PodObject | DeploymentObject) -> str:

@@ -11,9 +11,8 @@ from manifests.decoding import decode
 from manifests.schema.common import Fields
 from manifests.schema.pods import SchedulerProcess
 
-__all__ = ["APP_LABEL", "CRASH_LOOP", "flag_values", "read_process", "redact"]
-
 APP_LABEL = "volcano-scheduler"
+DEFAULT_NAME = "volcano"
 CRASH_LOOP = "CrashLoopBackOff"
 _LOOP_RESTARTS = 3
 
@@ -79,6 +78,10 @@ class _Pod(Fields):
 
 def flag_values(flags: Iterable[str], name: str) -> list[str]:
     return [flag.partition("=")[2] for flag in flags if flag.startswith(f"--{name}=")]
+
+
+def scheduler_names(flags: Iterable[str]) -> tuple[str, ...]:
+    return tuple(flag_values(flags, "scheduler-name")) or (DEFAULT_NAME,)
 
 
 def read_process(raw: Raw) -> SchedulerProcess:

@@ -18,9 +18,9 @@ from manifests.pods import group_values, pod_values
 from manifests.scheduler import find_scheduler
 from manifests.scheduler_pod import flag_values
 from manifests.schema.cluster import GroupObject
+from manifests.schema.descriptors import DescriptorObject
 from manifests.schema.pods import PodObject
 from manifests.schema.topology import HyperNodeObject
-from manifests.schema.workloads import DescriptorObject
 from manifests.shapes import Shapes
 from manifests.topology import hypernodes
 from manifests.users import annotates_user, with_users

@@ -17,7 +17,7 @@ from manifests.schema.common import Metadata, Object, OwnerObject, OwnerStatus
 from manifests.schema.kind import AnyObject, Kind
 from manifests.schema.pods import Template
 
-NO_SCHEDULER_NAME = "It has no schedulerName, and was evaluated as if it named Volcano's ({})."
+_NO_SCHEDULER_NAME = "It has no schedulerName, and was evaluated as if it named Volcano's ({})."
 
 
 class Derived(Struct, frozen=True):
@@ -93,7 +93,7 @@ def new_group(workload: Workload, name: str, admission: Admission, **fields: Any
 
 def scheduler_notes(templates: Iterable[Template], admission: Admission) -> tuple[str, ...]:
     named = all(template.spec.scheduler_name for template in templates)
-    return () if named else (NO_SCHEDULER_NAME.format(admission.scheduler_names[0]),)
+    return () if named else (_NO_SCHEDULER_NAME.format(admission.scheduler_names[0]),)
 
 
 def limits_note(templates: Iterable[Template]) -> tuple[str, ...]:

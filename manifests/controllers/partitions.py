@@ -10,7 +10,7 @@ from manifests import values
 from manifests.pods import ROLE_KEY
 from manifests.schema.common import LabelSelector
 from manifests.schema.topology import TopologySpec
-from manifests.schema.workloads import TaskSpec
+from manifests.schema.volcano_job import TaskSpec
 from manifests.topology import network_topology
 
 _PARTITION_KEY = "volcano.sh/partition-id"

@@ -20,10 +20,11 @@ from manifests.controllers.derived import (
     total,
     with_spec,
 )
+from manifests.pods import QUEUE_KEY
 from manifests.schema.common import OwnerMetadata, Quantity
 from manifests.schema.kind import Kind
 from manifests.schema.pods import Requirements, Template
-from manifests.schema.workloads import (
+from manifests.schema.ray import (
     RayClusterObject,
     RayClusterSpec,
     RayContainerSpec,
@@ -33,7 +34,6 @@ from manifests.schema.workloads import (
 )
 from manifests.topology import topology_in_words
 
-_QUEUE_LABEL = "volcano.sh/queue-name"
 _PRIORITY_LABEL = "ray.io/priority-class-name"
 _HEAD = "headgroup"
 _SUBMITTER = Requirements({"cpu": Quantity("500m"), "memory": Quantity("200Mi")})
@@ -78,7 +78,7 @@ def _plan(
     admission: Admission,
 ) -> Derived:
     name = f"ray-{workload.name}-pg"
-    inherited = {k: v for k, v in metadata.labels.items() if k in (_QUEUE_LABEL, _PRIORITY_LABEL)}
+    inherited = {k: v for k, v in metadata.labels.items() if k in (QUEUE_KEY, _PRIORITY_LABEL)}
     inherited |= {"ray.io/cluster": workload.name, "ray.io/is-ray-node": "yes"}
     workers = [group for group in cluster.worker_group_specs if not group.suspend]
     parts = [(_HEAD, "head", _head_template(cluster, job), 1)]
@@ -127,7 +127,7 @@ def _sized(
     ]
     return structs.replace(
         group,
-        queue=metadata.labels.get(_QUEUE_LABEL) or "default",
+        queue=metadata.labels.get(QUEUE_KEY) or "default",
         min_member=1 + sum(members),
         min_resources=total(parts),
         priority_class=metadata.labels.get(_PRIORITY_LABEL, ""),

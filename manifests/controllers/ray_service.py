@@ -8,7 +8,7 @@ from manifests.controllers.derived import Controller, Derived, child_workload
 from manifests.controllers.ray import RAY_CLUSTER, ray_cluster
 from manifests.schema.common import Fields, OwnerObject
 from manifests.schema.kind import Kind
-from manifests.schema.workloads import RayClusterObject, RayClusterSpec
+from manifests.schema.ray import RayClusterObject, RayClusterSpec
 
 
 class RayServiceSpec(Fields):

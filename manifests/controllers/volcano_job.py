@@ -5,7 +5,7 @@ from fractions import Fraction
 from msgspec import structs
 
 from engine.model.quotas import pod_usage
-from engine.model.workloads import OnEviction, Workload, WorkloadState
+from engine.model.workloads import OnEviction, PodTemplate, Workload, WorkloadState
 from engine.volcano import parse_duration
 from manifests import values
 from manifests.controllers.admission import Admission
@@ -17,13 +17,14 @@ from manifests.controllers.derived import (
     new_group,
     pod_template,
     scheduler_notes,
+    with_templates,
 )
 from manifests.controllers.partitions import by_partition, partition_gaps, subgroup_policies
 from manifests.controllers.volcano_job_webhook import job_refusals
-from manifests.pods import PREEMPTABLE_KEY, ROLE_KEY
+from manifests.pods import PREEMPTABLE_KEY, QUEUE_KEY, ROLE_KEY
 from manifests.schema.kind import Kind
 from manifests.schema.pods import ClaimSource, Template, VolumeSource
-from manifests.schema.workloads import LifecyclePolicy, TaskSpec, VolcanoJobObject, VolcanoJobSpec
+from manifests.schema.volcano_job import LifecyclePolicy, TaskSpec, VolcanoJobObject, VolcanoJobSpec
 from manifests.topology import network_topology
 
 # An aborted job can be resumed.
@@ -50,16 +51,17 @@ def volcano_job(item: VolcanoJobObject, workload: Workload, admission: Admission
     metadata, spec = item.metadata, item.spec
     name = f"{metadata.name}-{metadata.uid or 'manifest'}"
     queue = spec.queue or "default"
-    tasks = {task.name or f"default{index}": task for index, task in enumerate(spec.tasks)}
+    tasks = spec.tasks_by_name
     labels = {
         "volcano.sh/job-name": metadata.name,
         "volcano.sh/job-namespace": metadata.namespace,
-        "volcano.sh/queue-name": queue,
+        QUEUE_KEY: queue,
     }
     if PREEMPTABLE_KEY in metadata.labels:
         labels[PREEMPTABLE_KEY] = metadata.labels[PREEMPTABLE_KEY]
-    templates = tuple(
-        pod_template(
+    templates: list[PodTemplate] = []
+    for role, task in tasks.items():
+        template = pod_template(
             workload,
             _inheriting(task.template, item),
             task.replicas,
@@ -67,23 +69,17 @@ def volcano_job(item: VolcanoJobObject, workload: Workload, admission: Admission
             group=name,
             role=role,
             labels=labels | {ROLE_KEY: role},
+            on_eviction=_on_eviction((*task.policies, *spec.policies)),
+            depends_on=task.depends_on.name if task.depends_on else (),
         )
-        for role, task in tasks.items()
-    )
-    workload = structs.replace(
+        if task.depends_on and task.depends_on.iteration == "any":
+            template = structs.replace(template, depends_on_any=True)
+        templates += by_partition(template, task)
+    workload = with_templates(
         workload,
+        templates,
+        admission,
         state=_STATES.get(item.status.state.phase, "active"),
-        uses_volcano=any(t.pod.scheduler in admission.scheduler_names for t in templates),
-        templates=tuple(
-            structs.replace(
-                part,
-                on_eviction=_on_eviction((*task.policies, *spec.policies)),
-                depends_on=task.depends_on.name if task.depends_on else (),
-                depends_on_any=bool(task.depends_on and task.depends_on.iteration == "any"),
-            )
-            for template, task in zip(templates, tasks.values(), strict=True)
-            for part in by_partition(template, task)
-        ),
         not_modelled=(*workload.not_modelled, *partition_gaps(tasks)),
         pods_after_admission=True,
         running_estimate_seconds=parse_duration(spec.running_estimate),
@@ -93,8 +89,10 @@ def volcano_job(item: VolcanoJobObject, workload: Workload, admission: Admission
     members = spec.min_available or sum(map(_minimum, spec.tasks))
     if refusal := next(job_refusals(item, members, admission), ""):
         return Derived(workload, refusal=f"Volcano's webhook refuses it: {refusal}.")
-    group = structs.replace(
-        new_group(workload, name, admission),
+    group = new_group(
+        workload,
+        name,
+        admission,
         queue=queue,
         min_member=members,
         min_resources=_min_resources(spec, members, admission),
@@ -142,7 +140,6 @@ def _minimum(task: TaskSpec) -> int:
 
 def _min_resources(spec: VolcanoJobSpec, members: int, admission: Admission) -> dict[str, Fraction]:
     """The first `members` pods, taken from the tasks of highest priority first."""
-
     tasks = sorted(
         spec.tasks, key=lambda task: -admission.priority(task.template.spec.priority_class_name)
     )

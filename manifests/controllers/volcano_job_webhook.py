@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from manifests.controllers.admission import Admission
 from manifests.controllers.partitions import topology_faults
-from manifests.schema.workloads import LifecyclePolicy, TaskSpec, VolcanoJobObject
+from manifests.schema.volcano_job import LifecyclePolicy, TaskSpec, VolcanoJobObject
 
 _MAX_NAME = 63
 _PLUGINS = ("env", "hcclrank", "mpi", "pytorch", "ray", "ssh", "svc", "tensorflow")
@@ -22,7 +22,7 @@ _ACTIONS = (
 
 def job_refusals(job: VolcanoJobObject, members: int, admission: Admission) -> Iterator[str]:
     spec, queue = job.spec, job.spec.queue or "default"
-    tasks = {task.name or f"default{index}": task for index, task in enumerate(spec.tasks)}
+    tasks = spec.tasks_by_name
     if len(tasks) < len(spec.tasks):
         yield "two tasks have one name"
     if members > sum(task.replicas for task in spec.tasks) or any(

@@ -35,7 +35,7 @@ read_quantity: Callable[[Any, Any], Quantity] = lru_cache(maxsize=8192, typed=Tr
 
 
 class Fields(Struct, rename="camel", omit_defaults=True, gc=False):
-    # A custom resource's other keys at this place. Where they are given, slips are refused.
+    # A custom resource's other keys at this place. Where they are given, typos are refused.
     unread: ClassVar[str | None] = None
 
 

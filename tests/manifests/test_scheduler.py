@@ -2,7 +2,7 @@
 
 import pytest
 
-from manifests import redact
+from engine.text import redact
 from tests.support.manifests import CONF, config_map, messages, node, scheduler_pod, snapshot_of
 
 OTHER = "actions: allocate"

@@ -1,12 +1,11 @@
-"""The objects that own PodGroups, and Katalyst's descriptors of them."""
+"""RayClusters and RayJobs."""
 
 from typing import Annotated, Any
 
 from msgspec import Meta
 
-from manifests.schema.common import Count, Fields, FrozenFields, Object, OwnerObject, Present
+from manifests.schema.common import Count, Fields, FrozenFields, OwnerObject
 from manifests.schema.pods import ContainerSpec, PodSpec, Requirements, Template
-from manifests.schema.topology import TopologySpec
 
 
 class RayContainerSpec(ContainerSpec):
@@ -100,82 +99,3 @@ class RayJobStatus(FrozenFields, frozen=True):
 class RayJobObject(OwnerObject):
     spec: RayJobSpec
     status: RayJobStatus = RayJobStatus()
-
-
-class PartitionPolicy(Fields):
-    unread = ""
-    total_partitions: Count = 0
-    network_topology: TopologySpec | None = None
-    min_partitions: Count = 0
-    partition_size: Count = 0
-
-
-class DependsOn(Fields):
-    unread = ""
-    name: tuple[str, ...] = ()
-    iteration: str = ""
-
-
-class LifecyclePolicy(Fields):
-    unread = "exitCode timeout"
-    action: str = ""
-    event: str = ""
-    events: tuple[str, ...] = ()
-
-
-class TaskSpec(Fields):
-    unread = "maxRetry topologyPolicy"
-    template: Template
-    name: str = ""
-    replicas: Count = 0
-    min_available: Count | None = None
-    partition_policy: PartitionPolicy | None = None
-    depends_on: DependsOn | None = None
-    policies: tuple[LifecyclePolicy, ...] = ()
-
-
-class JobVolume(Fields):
-    unread = "mountPath"
-    volume_claim_name: str = ""
-    volume_claim: Present | None = None
-
-
-class VolcanoJobSpec(Fields):
-    unread = "maxRetry minSuccess ttlSecondsAfterFinished"
-    tasks: Annotated[tuple[TaskSpec, ...], Meta(min_length=1)]
-    scheduler_name: str = ""
-    queue: str = ""
-    min_available: Count = 0
-    priority_class_name: str = ""
-    volumes: tuple[JobVolume, ...] = ()
-    network_topology: TopologySpec | None = None
-    policies: tuple[LifecyclePolicy, ...] = ()
-    running_estimate: str = ""
-    plugins: dict[str, Any] = {}
-
-    def __post_init__(self) -> None:
-        self.plugins = dict.fromkeys(self.plugins, ())  # Their arguments hold SSH keys.
-
-
-class JobState(FrozenFields, frozen=True):
-    phase: str = ""
-
-
-class VolcanoJobStatus(FrozenFields, frozen=True):
-    state: JobState = JobState()
-
-
-class VolcanoJobObject(OwnerObject):
-    spec: VolcanoJobSpec
-    status: VolcanoJobStatus = VolcanoJobStatus()
-
-
-class DescriptorSpec(FrozenFields, frozen=True):
-    """Checked later, in descriptors.py: a malformed descriptor is a finding, also in a file."""
-
-    target_ref: Any = None
-    extended_indicator: Any = None
-
-
-class DescriptorObject(Object):
-    spec: DescriptorSpec = DescriptorSpec()
