@@ -8,7 +8,7 @@ import msgspec
 from msgspec import structs
 
 from engine.model.change import MAX_ADDED_NODES, ClusterChange
-from engine.model.selectors import Requirement, Selector
+from engine.model.selectors import Selector
 from engine.text import listed
 from engine.volcano import is_modelled, newer_releases
 from manifests import cluster
@@ -19,19 +19,12 @@ from manifests.files import load
 from manifests.kinds import KINDS
 from manifests.scheduler import find_scheduler
 from manifests.schema.cluster import QueueObject
+from manifests.selectors import parse_selector
 
 MAX_CHANGE_BYTES = 16 * 2**20
 
 _TRIED = ("Queue", "Node", "ConfigMap")
 _WHAT = "Queues, Nodes, the scheduler's ConfigMap or the Helm chart's values"
-_KEY, _VALUE = r"(?P<key>[\w./-]+)", r"[\w.-]*"
-_REQUIREMENTS = (
-    re.compile(rf"(?P<operator>!?)\s*{_KEY}(?P<values>)"),
-    re.compile(rf"{_KEY}\s*(?P<operator>==?|!=|<|>)\s*(?P<values>{_VALUE})"),
-    re.compile(rf"{_KEY}\s+(?P<operator>in|notin)\s*\((?P<values>[\w.\s,-]+)\)"),
-)
-_OPERATORS = {"": "Exists", "!": "DoesNotExist", "<": "Lt", ">": "Gt"}
-_OPERATORS |= {"=": "In", "==": "In", "in": "In", "!=": "NotIn", "notin": "NotIn"}
 
 
 def read_change(
@@ -41,7 +34,7 @@ def read_change(
     version: str = "",
 ) -> ClusterChange:
     """Of two files that set the same thing, the later counts."""
-    change = ClusterChange(drain=tuple(map(parse_selector, drain)), add_nodes=_counts(add_nodes))
+    change = ClusterChange(drain=tuple(map(_drained, drain)), add_nodes=_counts(add_nodes))
     for name, data in files:
         try:
             change = _with_file(change, name, data)
@@ -55,18 +48,11 @@ def read_change(
     return change
 
 
-def parse_selector(text: str) -> Selector:
-    """As `kubectl -l` takes it. An empty one would match every node, and is refused."""
-    requirements = []
-    for part in re.split(r",(?![^()]*\))", text[:2000]):
-        match = next(filter(None, (form.fullmatch(part.strip()) for form in _REQUIREMENTS)), None)
-        if match is None or len(text) > 2000:
-            problem = "not a label selector such as pool=a100 or `zone in (a,b)`"
-            raise InputError(problem, subject=f"drain {text!r}")
-        operator = match["operator"]
-        values = () if operator in ("", "!") else map(str.strip, match["values"].split(","))
-        requirements.append(Requirement(match["key"], _OPERATORS[operator], tuple(values)))
-    return tuple(requirements)
+def _drained(text: str) -> Selector:
+    try:
+        return parse_selector(text)
+    except InputError as error:
+        raise error.within(subject=f"drain {text!r}") from None
 
 
 def _counts(texts: Iterable[str]) -> dict[str, int]:

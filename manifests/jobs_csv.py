@@ -8,11 +8,11 @@ from difflib import get_close_matches
 from fractions import Fraction
 
 from engine.model.quantity import QuantityError, Resources, format_quantity, parse_quantity
-from engine.model.selectors import Requirement, Selector, selector_text
+from engine.model.selectors import Selector
 from engine.model.timed_jobs import MAX_JOBS, MAX_PODS, MAX_PODS_PER_JOB, MAX_SECONDS, TimedJob
-from manifests.changes import parse_selector
 from manifests.documents import as_utf8
 from manifests.errors import InputError
+from manifests.selectors import parse_selector, selectors_text
 
 MAX_CSV_BYTES = 64 * 2**20
 TOO_MANY_JOBS = f"has more than the limit of {MAX_JOBS:,} jobs; replay a shorter period"
@@ -62,17 +62,6 @@ def write_jobs_csv(jobs: Sequence[TimedJob]) -> str:
             ]
         )
     return output.getvalue()
-
-
-def selectors_text(selectors: Sequence[Selector]) -> str:
-    """Each as `kubectl -l` takes it, with "or" between them."""
-
-    def text(requirement: Requirement) -> str:
-        if sign := {"Gt": ">", "Lt": "<"}.get(requirement.operator):
-            return f"{requirement.key}{sign}{''.join(requirement.values)}"
-        return selector_text((requirement,))
-
-    return " or ".join(",".join(map(text, selector)) for selector in selectors)
 
 
 def as_text(cell: str) -> str:

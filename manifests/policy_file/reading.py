@@ -21,21 +21,20 @@ from engine.model.policy import (
     SharingFlag,
 )
 from engine.model.quantity import parse_quantity
+from engine.volcano import LIMITS
 from manifests.conf_file import conf_in
 from manifests.decoding import convert
 from manifests.documents import as_utf8, is_json
 from manifests.errors import InputError
 from manifests.names import OBJECT_NAME
+from manifests.policy_file.checks import check_names, prices_problem
 from manifests.policy_file.merging import merge_policies, scope_of
 from manifests.policy_file.schema import (
-    RESOURCE_FIELDS,
     Document,
     Flag,
     NodeGroupLists,
     QueueFields,
 )
-from manifests.policy_names import check_names
-from manifests.prices import prices_problem
 from manifests.schema.common import Quantity
 from manifests.yaml_events import yaml_documents
 
@@ -123,7 +122,7 @@ def _conf(text: str | None) -> str | None:
 
 def _override(queue: QueueFields) -> QueueOverride:
     fields = structs.asdict(queue)
-    for field in RESOURCE_FIELDS:
+    for field in LIMITS:
         fields[field] = {
             name: text and parse_quantity(text) for name, text in fields[field].items()
         }

@@ -12,8 +12,6 @@ from engine.model.policy import (
 )
 from manifests.schema.common import Int32, Quantity
 
-RESOURCE_FIELDS = ("capability", "deserved", "guarantee")
-
 
 class NodeGroupLists(Struct, forbid_unknown_fields=True):
     required: tuple[str, ...] | None = None

@@ -16,7 +16,8 @@ from engine.model.policy import (
     ResourceOverrides,
 )
 from engine.model.quantity import format_quantity
-from manifests.policy_file.schema import RESOURCE_FIELDS, Flag, Row
+from engine.volcano import LIMITS
+from manifests.policy_file.schema import Flag, Row
 from manifests.yaml_writing import dump_yaml
 
 _SCALAR_FIELDS = ("weight", "priority", "parent", "reclaimable")
@@ -44,9 +45,7 @@ def dump_policy(policy: Policy, revision: int = 0) -> str:
 
 def _queue_data(queue: QueueOverride) -> dict[str, Any]:
     data: dict[str, Any] = {
-        field: _resource_data(amounts)
-        for field in RESOURCE_FIELDS
-        if (amounts := getattr(queue, field))
+        field: _resource_data(amounts) for field in LIMITS if (amounts := getattr(queue, field))
     }
     data |= {
         field: value for field in _SCALAR_FIELDS if (value := getattr(queue, field)) is not None

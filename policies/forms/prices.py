@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from django.core.exceptions import ValidationError
 
-from manifests.prices import prices_problem
+from manifests.policy_file.checks import prices_problem
 from policies.models.queues import cap_text
 
 _LINE = re.compile(r"(?P<name>[^:=]+?)\s*[:=]\s*(?P<price>[0-9]{1,12}(\.[0-9]{1,9})?)")

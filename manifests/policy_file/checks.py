@@ -1,17 +1,17 @@
-"""Names in a policy that no cluster could have."""
+"""What a policy cannot mean as it is written. Each `_problem` says why, or is empty."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 
 from engine.accelerators import model_words
 from engine.model.policy import Policy
 from engine.volcano import LIMITS
 from manifests.errors import InputError
-from manifests.names import RESOURCE_NAME
+from manifests.names import LABEL_VALUE, RESOURCE_NAME
 
-MAX_MODEL_NAME = 63  # a label's value
-_LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?")
+_MAX_MODEL_NAME = 63  # a label's value
+_MAX_PRICES = 200
+_MAX_PRICE = 10**9
 
 
 def check_names(policy: Policy, source: str) -> None:
@@ -34,14 +34,28 @@ def check_names(policy: Policy, source: str) -> None:
 
 
 def model_caps_problem(caps: Mapping[str, Fraction]) -> str:
-    """Why these caps cannot be meant as they are written; empty if they can."""
+    if problem := _models_problem(caps, "a model, such as H100"):
+        return problem
+    return next((f"the cap on {name} must not be negative" for name in caps if caps[name] < 0), "")
+
+
+def prices_problem(prices: Mapping[str, Fraction]) -> str:
+    if len(prices) > _MAX_PRICES:
+        return f"more than the limit of {_MAX_PRICES} prices"
+    if problem := _models_problem(prices, "a model or a kind, such as H100 or GPU"):
+        return problem
+    for name, price in prices.items():
+        if not 0 <= price <= _MAX_PRICE:
+            return f"the price of {name} must be from 0 to {_MAX_PRICE:,}"
+    return ""
+
+
+def _models_problem(names: Iterable[str], expected: str) -> str:
     seen: dict[frozenset[str], str] = {}
-    for name, devices in caps.items():
+    for name in names:
         words = model_words(name)
-        if not words or len(name) > MAX_MODEL_NAME or not name.isprintable():
-            return f"{name[:MAX_MODEL_NAME]!r} is not the name of a model, such as H100"
-        if devices < 0:
-            return f"the cap on {name} must not be negative"
+        if not words or len(name) > _MAX_MODEL_NAME or not name.isprintable():
+            return f"{name[:_MAX_MODEL_NAME]!r} is not the name of {expected}"
         if seen.setdefault(words, name) != name:
             return f"{seen[words]} and {name} name the same model"
     return ""
@@ -49,6 +63,6 @@ def model_caps_problem(caps: Mapping[str, Fraction]) -> str:
 
 def node_groups_problem(lists: Mapping[str, Sequence[str]]) -> str:
     for group in (group for groups in lists.values() for group in groups):
-        if not _LABEL_VALUE.fullmatch(group):
+        if not group or not LABEL_VALUE.match(group):
             return f"{group[:80]!r} cannot be the value of a node's label"
     return ""
