@@ -12,7 +12,7 @@ from engine.model.selectors import Selector
 from engine.text import listed
 from engine.volcano import is_modelled, newer_releases
 from manifests import cluster
-from manifests.conf_file import conf_in
+from manifests.conf_file import NO_CONF_IN_VALUES, chart_value, conf_in, conf_in_values, is_conf
 from manifests.documents import as_utf8, json_documents
 from manifests.errors import InputError
 from manifests.files import load
@@ -40,6 +40,8 @@ def read_change(
             change = _with_file(change, name, data)
         except InputError as error:
             raise error.within(name) from None
+        except RecursionError:
+            raise InputError("nested deeper than the limit", name) from None
     if version := version.strip():
         if not is_modelled(version):
             first, *_, last = (tag[1:].rpartition(".")[0] for tag in newer_releases("0.0"))
@@ -71,16 +73,61 @@ def _counts(texts: Iterable[str]) -> dict[str, int]:
 def _with_file(change: ClusterChange, name: str, data: bytes) -> ClusterChange:
     if len(data) > MAX_CHANGE_BYTES:
         raise InputError(f"larger than the limit of {MAX_CHANGE_BYTES // 2**20} MiB for a change")
-    first = msgspec.json.decode(next(json_documents(data), b"null"))
-    if isinstance(first, dict) and first.get("kind", "HelmRelease") == "HelmRelease":
-        if (
-            first.keys() & {"actions", "tiers"}
-            or _nested(first, "custom")
-            or _nested(first, "basic")
-        ):
-            return _with_values(change, name, as_utf8(data).decode(errors="replace"), first)
-        if not first.keys() & {"apiVersion", "items"}:
+    documents = _documents(data)
+    first = documents[0] if documents else None
+    if is_conf(first):
+        return structs.replace(change, conf=conf_in(as_utf8(data).decode(errors="replace"), name))
+    charts = [document for document in documents if _is_values(document)]
+    if not charts:
+        if isinstance(first, dict) and not first.keys() & {"kind", "apiVersion", "items"}:
             raise InputError(f"holds no {_WHAT}; a policy file is tried as the policy")
+        return _with_objects(change, name, data)
+    for values in charts:
+        change = _with_values(change, values)
+    others = [one for one in documents if isinstance(one, dict) and not _is_values(one)]
+    kinds = [str(one.get("kind", "other values")) for one in others]
+    if any(kind in ("Queue", "Node") or kind.endswith("List") for kind in kinds):
+        return _with_objects(change, name, msgspec.json.encode(others))
+    return _with_untried(change, name, kinds)
+
+
+def _documents(data: bytes) -> list[Any]:
+    try:
+        return [msgspec.json.decode(raw) for raw in json_documents(data)]
+    except msgspec.DecodeError as error:
+        raise InputError(str(error)) from None
+    except UnicodeError:
+        raise InputError("not UTF-8 text") from None
+
+
+def _is_values(document: Any) -> bool:
+    if not isinstance(document, dict) or document.get("kind", "HelmRelease") != "HelmRelease":
+        return False
+    return _has_section(document)
+
+
+def _has_section(values: Any) -> bool:
+    """One of the chart's two, at any depth."""
+    return isinstance(values, dict) and any(
+        (key in ("basic", "custom") and below and isinstance(below, dict)) or _has_section(below)
+        for key, below in values.items()
+    )
+
+
+def _with_values(change: ClusterChange, values: Any) -> ClusterChange:
+    own_tag = chart_value(values, "basic", "scheduler_image_tag_version")
+    tag, conf = own_tag or chart_value(values, "basic", "image_tag_version"), conf_in_values(values)
+    if isinstance(tag, str) and is_modelled(tag):
+        change = structs.replace(change, version=tag)
+    elif not conf:
+        raise InputError(NO_CONF_IN_VALUES)
+    elif tag:
+        note = f"The image tag {tag} names no release that is modelled, so the release stays."
+        change = structs.replace(change, notes=(*change.notes, note))
+    return structs.replace(change, conf=conf or change.conf)
+
+
+def _with_objects(change: ClusterChange, name: str, data: bytes) -> ClusterChange:
     objects = load([(name, data)])
     parents = {item.metadata.name: item.spec.parent for item in objects.of(QueueObject)}
     queues = [
@@ -88,38 +135,22 @@ def _with_file(change: ClusterChange, name: str, data: bytes) -> ClusterChange:
         for queue in cluster.queues(objects, "default", 0.0)
         if queue.name in parents
     ]
-    nodes, conf = cluster.nodes(objects), find_scheduler(objects, None, None, None)[0].conf
+    nodes, conf = cluster.nodes(objects), find_scheduler(objects)[0].conf
     if not (queues or nodes or conf is not None):
         raise InputError(f"holds no {_WHAT}")
-    others = [k.api_kind for k in KINDS.values() if k.name not in _TRIED and objects.of(k.schema)]
-    notes = [f"{name} also holds {listed(others)}, which a change does not try."] if others else []
-    return structs.replace(
+    change = structs.replace(
         change,
         queues=(*change.queues, *queues),
         nodes=(*change.nodes, *nodes),
         conf=change.conf if conf is None else conf,
-        notes=(*change.notes, *notes),
     )
+    known = [k.api_kind for k in KINDS.values() if k.name not in _TRIED and objects.of(k.schema)]
+    unknown = (f for f in objects.findings.get("", ()) if f.code == "unknown-kind")
+    return _with_untried(change, name, [*known, *(str(f.evidence["kind"]) for f in unknown)])
 
 
-def _with_values(change: ClusterChange, name: str, text: str, values: Any) -> ClusterChange:
-    basic = _nested(values, "basic")
-    tag = basic.get("scheduler_image_tag_version") or basic.get("image_tag_version") or ""
-    if isinstance(tag, str) and is_modelled(tag):
-        change = structs.replace(change, version=tag)
-        if not _nested(values, "custom").get("scheduler_config_override"):
-            return change
-    elif tag:
-        note = f"The image tag {tag} names no release that is modelled, so the release stays."
-        change = structs.replace(change, notes=(*change.notes, note))
-    return structs.replace(change, conf=conf_in(text, name))
-
-
-def _nested(values: Any, key: str) -> dict[str, Any]:
-    """The chart's values may lie deeper, as in an umbrella chart."""
-    if not isinstance(values, dict):
-        return {}
-    found = values.get(key)
-    if isinstance(found, dict):
-        return found
-    return next(filter(None, (_nested(value, key) for value in values.values())), {})
+def _with_untried(change: ClusterChange, name: str, kinds: list[str]) -> ClusterChange:
+    if not kinds:
+        return change
+    note = f"{name} also holds {listed(list(dict.fromkeys(kinds)))}, which a change does not try."
+    return structs.replace(change, notes=(*change.notes, note))

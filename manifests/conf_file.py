@@ -3,47 +3,59 @@
 import re
 from typing import Any
 
+from engine.text import redact
 from manifests.errors import InputError
 from manifests.files import load
-from manifests.scheduler_pod import redact
-from manifests.snapshot import build_snapshot
+from manifests.scheduler import find_scheduler
 from manifests.yaml_events import yaml_documents
 
 _HELM_KEY = "scheduler_config_override"
 _HELM_VALUES = re.compile(rf"""^[^#\n]*\b{_HELM_KEY}["']? *:|^(custom|basic):""", re.MULTILINE)
 _CONFIG_MAP = re.compile(r"""^[^#\n]*\bkind["']?: *["']?ConfigMap""", re.MULTILINE)
+NO_CONF_IN_VALUES = f"these Helm values set no custom.{_HELM_KEY}, so they hold no conf"
 
 
 def conf_in(text: str, source: str = "conf") -> str:
     """The conf itself, without the passwords in its URLs."""
-    if _CONFIG_MAP.search(text):
-        text = build_snapshot(load([(source, text.encode())])).scheduler.conf or ""
-        if not text.strip():
-            raise InputError("holds no scheduler conf", source)
-    elif _HELM_VALUES.search(text):
-        text = _from_values(text, source)
-    return redact(text.replace("\r\n", "\n"))
-
-
-def _from_values(text: str, source: str) -> str:
+    has_values, has_config_map = _HELM_VALUES.search(text), _CONFIG_MAP.search(text)
     try:
-        documents = list(yaml_documents(text.encode()))
+        # Values come first: a HelmRelease may name a ConfigMap, in `valuesFrom`.
+        for document in yaml_documents(text.encode()) if has_values else ():
+            if is_conf(document):  # with a stray key, which the findings name
+                return _cleaned(text)
+            if conf := conf_in_values(document):
+                return conf
+        if has_config_map:
+            text = find_scheduler(load([(source, text.encode())]))[0].conf or ""
+            if not text.strip():
+                raise InputError("holds no scheduler conf")
+        elif has_values:
+            raise InputError(NO_CONF_IN_VALUES)
     except InputError as error:
         raise error.within(source) from None
-    for document in documents:
-        if isinstance(document, dict) and {"actions", "tiers"} & document.keys():
-            return text  # A conf, with a stray key that the findings name.
-        if (conf := _override(document)) is not None:
-            if not isinstance(conf, str):
-                raise InputError("must be text; write `|` after the colon", source, field=_HELM_KEY)
-            return conf
-    raise InputError(f"these Helm values set no custom.{_HELM_KEY}, so they hold no conf", source)
+    return _cleaned(text)
 
 
-def _override(values: Any) -> Any:
-    """The values may lie deeper, as in an umbrella chart or a HelmRelease."""
+def is_conf(document: Any) -> bool:
+    return isinstance(document, dict) and not document.keys().isdisjoint(("actions", "tiers"))
+
+
+def conf_in_values(values: Any) -> str:
+    """Empty if they set none."""
+    conf = chart_value(values, "custom", _HELM_KEY) or ""
+    if not isinstance(conf, str):
+        raise InputError("must be text; write `|` after the colon", field=_HELM_KEY)
+    return _cleaned(conf)
+
+
+def chart_value(values: Any, section: str, key: str) -> Any:
+    """It may lie deeper, as in a HelmRelease or beside the other charts of an umbrella chart."""
     if not isinstance(values, dict):
         return None
-    if isinstance(custom := values.get("custom"), dict) and custom.get(_HELM_KEY):
-        return custom[_HELM_KEY]
-    return next(filter(None, map(_override, values.values())), None)
+    if isinstance(found := values.get(section), dict) and found.get(key):
+        return found[key]
+    return next(filter(None, (chart_value(below, section, key) for below in values.values())), None)
+
+
+def _cleaned(conf: str) -> str:
+    return redact(conf.replace("\r\n", "\n"))

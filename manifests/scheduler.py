@@ -23,7 +23,7 @@ def conf_location(objects: Objects) -> tuple[str, str] | None:
 
 
 def find_scheduler(
-    objects: Objects, version: str | None, conf: str | None, name: str | None
+    objects: Objects, version: str | None = None, conf: str | None = None, name: str | None = None
 ) -> tuple[SchedulerSetup, list[Finding]]:
     """What is given counts; the rest is detected."""
     pods = SchedulerPods(objects, name)

@@ -122,9 +122,9 @@ def _conf(text: str | None) -> str | None:
 
 def _override(queue: QueueFields) -> QueueOverride:
     fields = structs.asdict(queue)
-    for field in LIMITS:
-        fields[field] = {
-            name: text and parse_quantity(text) for name, text in fields[field].items()
+    for limit in LIMITS:
+        fields[limit] = {
+            name: text and parse_quantity(text) for name, text in fields[limit].items()
         }
     for field in CAPS:
         fields[field] = {name: parse_quantity(text) for name, text in fields[field].items() if text}

@@ -17,6 +17,11 @@ BLOCK = "|\n      actions: enqueue, allocate\n      tiers: []\n"
         pytest.param(f"volcano:\n  custom:\n    scheduler_config_override: {BLOCK}", id="umbrella"),
         pytest.param(json.dumps({"custom": {"scheduler_config_override": CONF}}), id="JSON"),
         pytest.param(
+            "kind: HelmRelease\nspec:\n valuesFrom: [{kind: ConfigMap, name: more}]\n values:\n"
+            f"  custom:\n    scheduler_config_override: {BLOCK}",
+            id="a HelmRelease that names a ConfigMap",
+        ),
+        pytest.param(
             "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: volcano-scheduler-configmap}\n"
             f"data:\n  volcano-scheduler.conf: {BLOCK}",
             id="ConfigMap",
