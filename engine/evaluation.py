@@ -17,7 +17,7 @@ from engine.model.results import Decisions, Finding, JobResult
 from engine.model.snapshot import Snapshot
 from engine.simulation.verdicts import CONTESTED, decide
 from engine.volcano.doubts.conditions import add_contradictions
-from engine.volcano.reach import reach_of
+from engine.volcano.extender import reach_of
 
 
 class Evaluation(Struct, frozen=True):

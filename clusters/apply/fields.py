@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct, structs
 
-from engine.model.node_groups import NodeGroups
+from engine.model.node_groups import NodeGroups, affinity_patch
 from engine.model.policy import CAPS, QueueOverride
 from engine.model.quantity import format_quantity, parse_quantity
-from engine.model.queue_affinity import affinity_patch
 from engine.model.snapshot import Queue
 from engine.volcano import LIMITS
 

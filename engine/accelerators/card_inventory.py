@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from engine.accelerators.cards import ALL_CORES, Card, cards_of, slices_of
-from engine.model.card_inventory import CardInventory, SliceInventory
+from engine.model.inventory import CardInventory, SliceInventory
 from engine.model.pods import Pod, Slice
 from engine.model.snapshot import Snapshot
 

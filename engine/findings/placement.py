@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from engine.accelerators.card_inventory import cards_by_node
-from engine.model.card_inventory import CardInventory
+from engine.model.inventory import CardInventory
 from engine.model.node_groups import GROUP_LABEL, NodeGroups
 from engine.model.policy import Policy, queues_under
 from engine.model.results import Decisions, Finding

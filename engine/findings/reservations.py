@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from engine.model.idle import is_idle
-from engine.model.owners import Owners, OwnerState
+from engine.model.owners import Owners
 from engine.model.pods import Pod
 from engine.model.policy import Policy
 from engine.model.quantity import Resources
@@ -16,6 +16,7 @@ from engine.model.reasons import NoPods
 from engine.model.requests import total_request
 from engine.model.results import Decisions, Finding, JobResult
 from engine.model.snapshot import PodGroup, Snapshot
+from engine.model.workloads import OwnerState
 from engine.simulation.effects import BLOCKED, STARTING
 from engine.simulation.removal import after_end_of
 from engine.simulation.verdicts import decide

@@ -7,9 +7,8 @@ from msgspec import structs
 from engine.fixes.changes import VOLCANO_SCHEDULING, Target
 from engine.fixes.draft import Draft, RefusedError
 from engine.fixes.edits import Edit
-from engine.model.node_groups import NodeGroups
+from engine.model.node_groups import NodeGroups, affinity_patch
 from engine.model.policy import GROUP_LISTS, QueueOverride, override_queue, queues_under
-from engine.model.queue_affinity import affinity_patch
 from engine.text.phrases import listed
 from engine.volcano.releases import release_for
 from engine.volcano.webhook import check_write

@@ -1,7 +1,7 @@
 """When a reservation without pods on nodes may be called idle."""
 
-from engine.model.owners import OwnerState
 from engine.model.snapshot import PodGroup, Snapshot
+from engine.model.workloads import OwnerState
 
 # Pods follow admission within seconds. A PodGroup does not say when it was admitted, so only
 # syncs can tell that it has been without them for so long.

@@ -5,7 +5,6 @@ from typing import Literal
 
 from msgspec import Struct
 
-from engine.model.card_inventory import CardInventory
 from engine.model.reach import Enforced
 from engine.model.results import DeviceRange
 
@@ -33,6 +32,25 @@ class ModelInventory(InventoryRow, frozen=True, kw_only=True):
     kind: str
     vendor: str
     model: str  # empty where no label names it
+
+
+class SliceInventory(Struct, frozen=True, kw_only=True):
+    pod: str
+    job: str  # empty for a pod of no job
+    memory_mib: int
+    cores_percent: int
+
+
+class CardInventory(Struct, frozen=True, kw_only=True):
+    index: int
+    id: str
+    model: str
+    healthy: bool
+    memory_mib: int
+    unused_memory_mib: int  # below 0 if the card is overcommitted
+    unused_cores_percent: int
+    slots: int | None  # how many containers may share it
+    slices: tuple[SliceInventory, ...]
 
 
 class NodeInventory(Struct, frozen=True):

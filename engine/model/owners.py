@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from engine.model.pods import OwnerRef, Pod
 from engine.model.snapshot import PodGroup, Snapshot
-from engine.model.workloads import OnEviction, Workload
-
-OwnerState = Literal["active", "suspended", "finished", "gone", "other-scheduler", "unknown"]
+from engine.model.workloads import OnEviction, OwnerState, Workload
 
 _LWS = "leaderworkerset.x-k8s.io/v1"
 # Where one of these was not read, a label on its pods still names its owner.

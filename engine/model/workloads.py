@@ -13,6 +13,7 @@ from engine.model.selectors import Labels
 # pods too and makes them all again; or the job fails, and gets no more pods.
 OnEviction = Literal["recreates", "restarts", "fails"]
 WorkloadState = Literal["active", "suspended", "finished"]
+OwnerState = Literal[WorkloadState, "gone", "other-scheduler", "unknown"]
 
 
 class PodTemplate(Struct, frozen=True):

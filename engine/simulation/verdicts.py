@@ -20,9 +20,8 @@ from engine.volcano.cycle.jobs import NO_NODE, Job, Status
 from engine.volcano.doubts import add_doubts
 from engine.volcano.explain.slices import marking_slices
 from engine.volcano.explain.victims import with_priorities
-from engine.volcano.extender import enforcement
+from engine.volcano.extender import enforcement, reach_of
 from engine.volcano.queues import queue_results
-from engine.volcano.reach import reach_of
 from engine.volcano.scheduler import CycleConfig, Scheduler
 from engine.volcano.unmodelled import Unmodelled
 

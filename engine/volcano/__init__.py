@@ -2,8 +2,7 @@
 
 from engine.volcano.conf import TRUE_WORDS, Conf, PluginConf, is_own_extender, parse_conf
 from engine.volcano.durations import parse_duration
-from engine.volcano.extender import DECIDING_PLUGINS, enforcement
-from engine.volcano.reach import reach_in
+from engine.volcano.extender import DECIDING_PLUGINS, enforcement, reach_in
 from engine.volcano.releases import Release, is_modelled, knows, newer_releases, release_for
 from engine.volcano.webhook import LIMITS, Refusal, check_queues, check_write, is_whole
 

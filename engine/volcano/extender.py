@@ -4,7 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from engine.volcano.conf import Conf, PluginConf, is_own_extender
+from engine.model.reach import Placement, Reach
+from engine.model.snapshot import SchedulerSetup
+from engine.volcano.conf import Conf, PluginConf, is_own_extender, parse_conf
 
 # These never abstain on admission, so no tier after the first of them is asked.
 DECIDING_PLUGINS = ("overcommit", "proportion", "capacity", "resourcequota")
@@ -48,3 +50,21 @@ def enforcement(conf: Conf, *, works: bool = True) -> Enforcement:
         consent=works and consent and plugin.enabled("enablePredicate"),
         problem=problem,
     )
+
+
+def reach_in(conf: Conf, *, works: bool = True) -> Reach:
+    enforced = enforcement(conf, works=works)
+    if not enforced.consent:  # which is asked with the same verb
+        return Reach(enforced.caps)
+    arguments = next(filter(is_own_extender, conf.plugins())).arguments
+    managed = arguments.values.get("extender.managedResources")
+    verbs = ("extender.allocateFuncVerb", "extender.deallocateFuncVerb")
+    placement = Placement(
+        counted=all(map(arguments.text, verbs)),
+        names=frozenset(map(str, managed if isinstance(managed, list) else ())),
+    )
+    return Reach(enforced.caps, placement)
+
+
+def reach_of(setup: SchedulerSetup) -> Reach:
+    return reach_in(parse_conf(setup.conf, setup.version), works=setup.extender_works)

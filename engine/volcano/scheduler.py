@@ -25,11 +25,10 @@ from engine.volcano.cycle.predicates.plugin import FilterPlugin
 from engine.volcano.cycle.session import Session
 from engine.volcano.cycle.tiers import Tiers
 from engine.volcano.explain.releases import note_old_rules
-from engine.volcano.extender import enforcement
+from engine.volcano.extender import enforcement, reach_of
 from engine.volcano.plugins import PLUGINS, open_plugin
 from engine.volcano.plugins.caps import Caps, FullModels
 from engine.volcano.plugins.pod_quota import PodQuota, checked_namespaces
-from engine.volcano.reach import reach_of
 
 
 class CycleConfig(Struct, frozen=True):

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from typing import Literal
 
 from engine.model.reasons.base import Reason
+from engine.model.workloads import OwnerState
 
 
 class NoPods(Reason, frozen=True, kw_only=True, tag="no-pods"):
-    owner_state: Literal["active", "suspended", "finished", "gone", "other-scheduler", "unknown"]
+    owner_state: OwnerState
     ended: int = 0  # pods that have failed or are terminating
 
 

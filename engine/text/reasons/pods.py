@@ -1,7 +1,7 @@
 """The job's own pods are missing, or not ready to be placed."""
 
 from engine.model import reasons as r
-from engine.model.owners import OwnerState
+from engine.model.workloads import OwnerState
 from engine.text.amounts import amount_of
 from engine.text.phrases import counted, listed
 

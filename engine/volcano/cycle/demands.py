@@ -5,9 +5,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from engine.model.pods import PodShape
+from engine.model.pods import PodShape, combine_containers
+from engine.model.quantity import Resources
 from engine.model.requests import pod_request
-from engine.volcano.cycle.requests import scheduled_request
 from engine.volcano.cycle.vectors import (
     ATTACHMENTS,
     CPU,
@@ -56,6 +56,20 @@ def requested_names(shape: PodShape) -> Iterator[str]:
         yield ATTACHMENTS + volume.driver
 
 
+def _scheduled_request(shape: PodShape, release: Release) -> dict[str, Fraction]:
+    """As the release adds it up."""
+    if not release.ignores_pod_level_requests:
+        return pod_request(shape)
+    parts: list[tuple[str, Resources]] = [
+        (
+            "init" if container.role == "sidecar" and release.ignores_sidecars else container.role,
+            container.requests if release.ignores_resizes else container.held,
+        )
+        for container in shape.containers
+    ]
+    return combine_containers([*parts, ("app", shape.overhead)])
+
+
 def _is_plain(shape: PodShape) -> bool:
     """Whether its request is just that of its one container, as it is for most."""
     only = shape.containers[0] if len(shape.containers) == 1 else None
@@ -75,7 +89,7 @@ class Demands:
                 amounts = dict(viewed)
             else:
                 viewed = dims.sparse(pod_request(shape, pod_level=pod_level))
-                amounts = dims.sparse(scheduled_request(shape, release))
+                amounts = dims.sparse(_scheduled_request(shape, release))
             footprint = scored = self._footprint(shape, viewed, pod_level=pod_level)
             if shape.pod_requests and not release.scores_pod_level_requests:
                 plain = dims.sparse(pod_request(shape, pod_level=False))
