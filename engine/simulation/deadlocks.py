@@ -97,7 +97,7 @@ class Deadlocks:
         held = np.zeros(len(ledger.jobs))
         for node in nodes:
             free = ledger.nodes.future[node][dim]
-            for index, amount in ledger.use_of_node(node, dim).items():
+            for index, amount in ledger.node_use.on_node(node, dim).items():
                 if index in self._half_started:
                     held[index] += amount
                 else:

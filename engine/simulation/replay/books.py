@@ -46,8 +46,8 @@ class KeptLedger(Ledger):
             self._show(task, 1)
         for job in shown:
             job.phase, job.failed_roles = job.group.phase or "Pending", frozenset()
-        nodes = self.nodes
-        for kept in (self._out_of_view, self._node_moves, self.moved, self.listeners, self.reasons):
+        nodes, moves = self.nodes, self.node_use.moves
+        for kept in (self._out_of_view, moves, self.moved, self.listeners, self.reasons):
             kept.clear()
         nodes.watchers.clear()
         nodes.slices.clear()

@@ -12,12 +12,7 @@ from engine.volcano.cycle.demands import Demand
 from engine.volcano.cycle.jobs import Task
 from engine.volcano.cycle.ledger import Ledger
 from engine.volcano.cycle.predicates import filter_plugins
-from engine.volcano.cycle.predicates.plugin import (
-    Check,
-    Constraints,
-    FilterPlugin,
-    Score,
-)
+from engine.volcano.cycle.predicates.plugin import Check, Constraints, FilterPlugin, Score
 from engine.volcano.cycle.shape_tests import ShapeTests
 from engine.volcano.cycle.vectors import EPSILON, PODS, Floats, Indexes, Items, Mask
 from engine.volcano.cycle.volumes import Mounts, Volumes

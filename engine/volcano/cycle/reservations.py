@@ -2,11 +2,7 @@
 
 import numpy as np
 
-from engine.volcano.cycle.jobs import (
-    BOUND,
-    RUNNING,
-    Job,
-)
+from engine.volcano.cycle.jobs import BOUND, RUNNING, Job
 from engine.volcano.cycle.vectors import EPSILON, PODS, Dimensions, Floats, Items, Mask
 from engine.volcano.releases import Release
 

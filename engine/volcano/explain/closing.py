@@ -16,14 +16,7 @@ from engine.model.reasons import (
     StillHolds,
 )
 from engine.model.reasons.topology import NoHyperNodeFits
-from engine.volcano.cycle.jobs import (
-    BOUND,
-    FAILED,
-    PENDING,
-    RUNNING,
-    TERMINATING,
-    Job,
-)
+from engine.volcano.cycle.jobs import BOUND, FAILED, PENDING, RUNNING, TERMINATING, Job
 from engine.volcano.cycle.phases import Ending
 from engine.volcano.cycle.session import Session
 from engine.volcano.explain.never import EmptyCluster

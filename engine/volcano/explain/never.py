@@ -11,11 +11,7 @@ from engine.model.quantity import is_bytes
 from engine.model.reasons import NeverFits, NodeCause, NodeCount
 from engine.model.workloads import Workload
 from engine.volcano.cycle.filters import Needs
-from engine.volcano.cycle.jobs import (
-    PENDING,
-    PIPELINED,
-    Job,
-)
+from engine.volcano.cycle.jobs import PENDING, PIPELINED, Job
 from engine.volcano.cycle.session import Session
 from engine.volcano.cycle.vectors import (
     ATTACHMENTS,

@@ -130,7 +130,7 @@ def _with_nearest_miss(
         if covered[row, column] == 1:  # room is not what stops it
             return base
     dim, node = dims[row], int(open_nodes[column])
-    use = ledger.use_of_node(node, dim)
+    use = ledger.node_use.on_node(node, dim)
     jobs = sorted(use.keys() - {task.job.index})
     amounts = np.array([use[job] for job in jobs])
     holders, more = largest(ledger, np.array(jobs, dtype=np.intp), amounts, dim)

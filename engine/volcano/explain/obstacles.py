@@ -4,12 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from engine.model.reasons import (
-    EvictionObstacle,
-    PreemptDidNotHelp,
-    Reason,
-    ReclaimDidNotHelp,
-)
+from engine.model.reasons import EvictionObstacle, PreemptDidNotHelp, Reason, ReclaimDidNotHelp
 from engine.volcano.cycle.jobs import Job, Task
 from engine.volcano.cycle.session import Session
 from engine.volcano.cycle.vectors import PODS, devices_first

@@ -132,7 +132,7 @@ class _Misses:
         elif cause == "nodes" and need[dim] - self._free[best, dim] >= EPSILON:
             cause = "not-free"
         ledger = self._session.ledger
-        use = ledger.use_of_nodes(tree.masks[best], dim)
+        use = ledger.node_use.on_nodes(tree.masks[best], dim)
         use[self._topology.job.index] = 0
         holders, more = largest(ledger, np.arange(len(use)), use, dim)
         return miss(
