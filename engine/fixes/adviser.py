@@ -1,7 +1,6 @@
 """Proved fixes for the jobs of one cluster."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from datetime import datetime
 from functools import cached_property, partial
 
@@ -12,18 +11,14 @@ from engine.fixes.advice import Advice
 from engine.fixes.edits import SetMinimum
 from engine.fixes.equal_jobs import Searched, advise_equal, equal_jobs
 from engine.fixes.hardware import hardware_needed
-from engine.fixes.hints import meant_names, other_nodes, smaller_pods
+from engine.fixes.hints import proved_hints
+from engine.fixes.joint_relocation import relocation_for_all
 from engine.fixes.judging import harm, judge
 from engine.fixes.moves import all_moves
-from engine.fixes.moves.setup import other_queue_hints
-from engine.fixes.notes import ALLOWED_BY_POLICY, caveats, stuck_holders
-from engine.fixes.other_models import other_models
-from engine.fixes.placement_hints import placement_hints
-from engine.fixes.prover import OutOfBudgetError, Prover, default_budgets
+from engine.fixes.notes import ALLOWED_BY_POLICY, caveats, stuck_holders, wrong_queue
+from engine.fixes.prover import Prover, default_budgets
 from engine.fixes.search import Proof, Search
-from engine.fixes.shared_moves import moves_for_all
 from engine.fixes.situation import Situation
-from engine.fixes.topology_hints import wider_topology
 from engine.fixes.upgrade import upgrade_that_helps
 from engine.fixes.waiting import starts_after
 from engine.model.policy import CAPS, Policy, QueueOverride
@@ -36,7 +31,7 @@ from engine.simulation.effects import BLOCKED
 from engine.simulation.preemptors import is_small
 from engine.simulation.verdicts import decide_with_cycles
 from engine.text.phrases import counted
-from engine.text.wording import describe
+from engine.text.reasons import describe
 from engine.volcano.conf import parse_conf
 from engine.volcano.extender import enforcement
 
@@ -48,7 +43,7 @@ _NOT_SEARCHED = (
 _NO_SCHEDULER = "No change helps until the scheduler runs again."
 
 
-def is_stuck(job: JobResult) -> bool:
+def _is_stuck(job: JobResult) -> bool:
     """Whether it waits, under the policy or in the cluster, or runs with pods that wait."""
     if job.verdict == "running":
         return bool(job.reasons)
@@ -100,7 +95,7 @@ class Adviser:
 
     def stuck(self, keys: Iterable[str]) -> list[str]:
         """Those of the jobs that there is advice for."""
-        return [key for key in keys if is_stuck(self._evaluated[0].jobs[key])]
+        return [key for key in keys if _is_stuck(self._evaluated[0].jobs[key])]
 
     def advise(self, key: str) -> Advice:
         return self._search(key)[0]
@@ -119,7 +114,7 @@ class Adviser:
     def _search(self, key: str) -> Searched:
         policy, evaluated = self._policy, self._evaluated
         job = evaluated[0].jobs[key]
-        if not is_stuck(job):
+        if not _is_stuck(job):
             return Advice(), []
         if self._snapshot.scheduler.outage:
             return Advice(fix_notes=(_NO_SCHEDULER,)), []
@@ -135,7 +130,7 @@ class Adviser:
             baseline = Situation(policy, self._now, evaluated, key, stuck)
         if baseline.solved:
             return Advice(fix_notes=tuple(notes)), []
-        notes += [*other_queue_hints(baseline), *stuck_holders(baseline)]
+        notes += [*wrong_queue(baseline), *stuck_holders(baseline)]
         if self._left <= 0:
             return Advice(budget_exhausted=True, fix_notes=(*notes, _NOT_SEARCHED)), []
         prover = Prover(baseline, self._budget)
@@ -144,27 +139,21 @@ class Adviser:
         return structs.replace(advice, fix_notes=(*notes, *advice.fix_notes)), proofs
 
     def _prove(self, prover: Prover) -> Searched:
-        baseline, notes = prover.baseline, []
+        baseline = prover.baseline
         small = is_small(baseline.snapshot)
         prover.kept_back = self._budget // 4 if small else self._budget * 2 // 5
         search = Search(prover, baseline, partial(all_moves, self._idle))
         upgrade = upgrade_that_helps(search, baseline)
         proofs = [*search.run(MOST_FIXES - len(upgrade)), *upgrade]
         if small and len(proofs) < MOST_FIXES:
-            proofs += moves_for_all(prover, search)
+            proofs += relocation_for_all(prover, search)
         in_full = any(map(_is_in_full, proofs))
         prover.kept_back = self._budget // 6 if small and not in_full else 0
         waiting = starts_after(prover, self._idle, has_fix=in_full)
         prover.kept_back = 0
         # Nobody should buy a node with the job's typo on it.
         hardware = None if in_full or baseline.reasons(NearName) else hardware_needed(prover)
-        with suppress(OutOfBudgetError):
-            notes += meant_names(prover)
-            notes += other_models(prover)
-            notes += placement_hints(prover)
-            notes += other_nodes(prover) if prover.left and not in_full and not notes else []
-            notes += wider_topology(prover) if prover.left and not in_full else []
-            notes += smaller_pods(prover) if prover.left else []
+        notes = proved_hints(prover, has_fix=in_full)
         ranked = sorted(((judge(prover, p), p) for p in proofs), key=lambda pair: harm(*pair))
         while ranked and ranked[0][1].draft.deletes_unread:
             # People run the first fix without a second look.

@@ -6,7 +6,11 @@ from typing import Any, Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
-VOLCANO_SCHEDULING = "scheduling.volcano.sh/v1beta1"
+from engine.model.pods import OwnerRef, Pod
+from engine.model.snapshot import PodGroup
+from engine.model.workloads import Workload
+
+_VOLCANO_SCHEDULING = "scheduling.volcano.sh/v1beta1"
 
 Patch = dict[str, Any]
 
@@ -16,6 +20,26 @@ class Target(Struct, frozen=True):
     kind: str
     name: str
     namespace: str = ""
+
+
+def queue_target(name: str) -> Target:
+    return Target(_VOLCANO_SCHEDULING, "Queue", name)
+
+
+def node_target(name: str) -> Target:
+    return Target("v1", "Node", name)
+
+
+def group_target(group: PodGroup) -> Target:
+    return Target(_VOLCANO_SCHEDULING, "PodGroup", group.name, group.namespace)
+
+
+def pod_target(pod: Pod) -> Target:
+    return Target("v1", "Pod", pod.name, pod.namespace)
+
+
+def owner_target(owner: OwnerRef | Workload, group: PodGroup) -> Target:
+    return Target(owner.api_version, owner.kind, owner.name, group.namespace)
 
 
 class PatchObject(Struct, frozen=True):

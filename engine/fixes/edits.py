@@ -8,6 +8,8 @@ from msgspec import Struct, structs
 
 from engine.volcano.webhook import Limit
 
+LimitOrCap = Limit | Literal["accelerator_caps", "model_caps"]
+
 _NOT_IDENTITY = ("value", "start", "too_little", "step", "ample")
 
 
@@ -37,7 +39,7 @@ class Amount(Edit, frozen=True, kw_only=True):
 
 class SetLimit(Amount, frozen=True, kw_only=True):
     queue: str
-    field: Limit | Literal["accelerator_caps", "model_caps"]
+    field: LimitOrCap
     resource: str
 
     @property
@@ -71,6 +73,17 @@ class OpenQueue(Edit, frozen=True, kw_only=True):
 class CreateQueue(Edit, frozen=True, kw_only=True):
     COST = 3
     queue: str
+
+
+class AllowNodeGroup(Edit, frozen=True, kw_only=True):
+    queue: str
+    group: str
+    source: str  # the queue whose affinity counts now: this one, or an ancestor
+    taken: bool  # another queue's affinity names it
+
+    @property
+    def cost(self) -> float:
+        return 3.5 if self.taken else 2  # A group is mostly set apart on purpose.
 
 
 class SetQuota(Amount, frozen=True, kw_only=True):

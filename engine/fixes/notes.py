@@ -2,11 +2,15 @@
 
 from collections.abc import Iterator
 
+from engine.findings.arguments import nearest
+from engine.fixes.jobs import is_ownerless
 from engine.fixes.situation import Situation
 from engine.model.reasons import (
     ClaimUnusable,
+    HierarchyBroken,
     NamespaceQuota,
     PodsGated,
+    QueueMissing,
     Reason,
     Shortfall,
     TooFewPods,
@@ -15,7 +19,7 @@ from engine.model.reasons.deadlocks import DependsOn, RolloutStalled
 from engine.model.results import JobResult
 from engine.simulation.effects import BLOCKED
 from engine.text.doubts import describe_doubts
-from engine.text.wording import describe
+from engine.text.reasons import describe
 
 ALLOWED_BY_POLICY = (
     "The policy already lets this job start, but the cluster is not set that way and the job goes "
@@ -34,6 +38,19 @@ def caveats(job: JobResult) -> list[str]:
     if job.doubts:
         notes.append(" ".join(["This is not certain.", *describe_doubts(job.doubts)]))
     return notes
+
+
+def wrong_queue(situation: Situation) -> Iterator[str]:
+    """Where the job is probably in the wrong queue, and no patch can move it."""
+    if is_ownerless(situation.group):
+        return
+    if situation.reasons(QueueMissing) and (
+        meant := nearest(situation.job.queue, situation.queues)
+    ):
+        yield f"If queue {meant} was meant, submit the job again to that one."
+    for reason in situation.reasons(HierarchyBroken):
+        if reason.cause == "job-in-parent" and situation.job.key in reason.jobs:
+            yield "Its queue has children. Delete the job, and submit it to a queue that has none."
 
 
 def stuck_holders(situation: Situation) -> Iterator[str]:

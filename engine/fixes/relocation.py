@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from engine.fixes.changes import DeleteObject, PatchObject, Target
-from engine.fixes.draft import Draft
+from engine.fixes.changes import DeleteObject, PatchObject, node_target, pod_target
+from engine.fixes.drafting.draft import Draft
 from engine.fixes.edits import ClearNode
 from engine.fixes.prover import Prover
 from engine.model.pods import Pod
@@ -39,19 +39,17 @@ def relocate(prover: Prover, draft: Draft, edits: Sequence[ClearNode]) -> bool:
 
     def cordons(value: bool | None) -> list[PatchObject]:
         patch = {"spec": {"unschedulable": value}}
-        return [PatchObject(Target("v1", "Node", name), patch) for name in nodes]
+        return [PatchObject(node_target(name), patch) for name in nodes]
 
-    deletions = [DeleteObject(Target("v1", "Pod", pod.name, pod.namespace)) for pod in pods]
+    deletions = [DeleteObject(pod_target(pod)) for pod in pods]
     # First, so that the jobs which the other changes admit do not take the pods' new places.
     draft.changes[:0] = [*cordons(True), *deletions, *cordons(None)]
-    draft.moved = sorted({f"{pod.namespace}/{pod.group}" for pod in pods})
+    draft.moved = sorted({pod.job_key for pod in pods})
     places = f"{'node' if len(nodes) == 1 else 'nodes'} {listed(nodes, most=3)}"
     draft.phrases.append(f"move {counted(len(pods), 'small pod')} off {places}")
     draft.note(
-        [
-            "The moved pods restart and lose what they have not saved, so ask their users first.",
-            "Uncordon the nodes only once the new pods run elsewhere.",
-        ]
+        "The moved pods restart and lose what they have not saved, so ask their users first.",
+        "Uncordon the nodes only once the new pods run elsewhere.",
     )
     draft.express(None)
     return True

@@ -13,8 +13,8 @@ from fractions import Fraction
 
 from msgspec import Struct, structs
 
-from engine.fixes.draft import Draft
 from engine.fixes.drafting import draft_fix
+from engine.fixes.drafting.draft import Draft
 from engine.fixes.edits import Amount, ClearNode, Edit, Edits, Move, extended, plan_key, total_cost
 from engine.fixes.over_time import Course, course_of
 from engine.fixes.prover import OutOfBudgetError, Prover

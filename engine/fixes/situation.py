@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from msgspec import structs
 
-from engine.fixes.job_edits import pods_of
+from engine.fixes.jobs import pods_of
 from engine.model.owners import Owners
 from engine.model.pods import Pod
 from engine.model.policy import Policy, queues_under

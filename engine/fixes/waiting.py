@@ -5,10 +5,10 @@ from contextlib import suppress
 
 from engine.fixes.free_resources import FreeResources
 from engine.fixes.moves.jobs import cover
-from engine.fixes.placement_hints import placement_blockers
 from engine.fixes.prover import PACKING_CYCLES, OutOfBudgetError, Prover
 from engine.fixes.situation import Situation
 from engine.model.reasons import NoNodeFits, QueueShare, SharingConsent, Shortfall
+from engine.model.reasons.placement import NoCardFits, PodAffinityUnmet
 from engine.model.reasons.topology import NoHyperNodeFits
 from engine.simulation.preemptors import is_small
 from engine.simulation.removal import after_end_of
@@ -87,7 +87,7 @@ def _in_the_way(situation: Situation, baseline: Situation, idle: Collection[str]
     if situation.reasons(NoNodeFits):
         keys.update(FreeResources(situation).jobs_in_the_way(keys, will_end))
     if not keys:
-        keys = placement_blockers(situation) or _indirectly_in_the_way(situation)
+        keys = _placement_blockers(situation) or _indirectly_in_the_way(situation)
     return set(filter(will_end, keys))
 
 
@@ -106,3 +106,9 @@ def _indirectly_in_the_way(situation: Situation) -> set[str]:
         return set()
     jobs = situation.decisions.jobs.values()
     return {job.key for job in jobs if job.verdict in ("running", "starts", "preempts", "evicted")}
+
+
+def _placement_blockers(situation: Situation) -> set[str]:
+    """The jobs that hold the nearest cards, or whose pods close nodes to this one."""
+    reasons = (r for r in situation.job.reasons if isinstance(r, NoCardFits | PodAffinityUnmet))
+    return {key for reason in reasons for key in reason.jobs}

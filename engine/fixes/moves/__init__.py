@@ -8,7 +8,7 @@ from engine.fixes.moves.evictions import eviction_moves
 from engine.fixes.moves.jobs import deletion_moves, job_moves
 from engine.fixes.moves.limits import limit_moves
 from engine.fixes.moves.node_groups import node_group_moves
-from engine.fixes.moves.pools import pool_moves
+from engine.fixes.moves.nodes import pool_moves
 from engine.fixes.moves.setup import setup_moves
 from engine.fixes.moves.topology import topology_moves
 from engine.fixes.situation import Situation

@@ -14,7 +14,7 @@ from engine.fixes.edits import (
     SurgeAtOnce,
     TrimReservation,
 )
-from engine.fixes.job_edits import over_reserved, pods_of, volcano_job
+from engine.fixes.jobs import is_editable, is_ownerless, over_reserved, pods_of
 from engine.fixes.situation import Situation
 from engine.model.reasons import (
     ClusterOvercommit,
@@ -91,15 +91,13 @@ def _reservers(
 
 def job_moves(situation: Situation) -> Iterator[Move]:
     group = situation.group
-    # An owner of another kind would write its own values back to the PodGroup.
-    ownerless = group.owner is None and not group.from_manifest
     if situation.reasons(RolloutStalled):
         yield [SurgeAtOnce(job=situation.job.key)]
-    if not situation.stuck_pods and (ownerless or volcano_job(situation.owners, group)):
+    if not situation.stuck_pods and is_editable(situation.owners, group):
         yield _fewer_pods(situation)
         yield _higher_class(situation)
     if (
-        ownerless
+        is_ownerless(group)
         and situation.job.verdict == "held"
         and over_reserved(group, pods_of(situation.snapshot, group))
     ):

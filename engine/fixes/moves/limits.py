@@ -1,13 +1,21 @@
 """Raising the limits that a job runs into, each by what it is short of."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from typing import Literal
 
 from msgspec import structs
 
-from engine.fixes.edits import Amount, Edit, Move, SetLimit, SetOvercommit, SetQuota, SetWeight
+from engine.fixes.edits import (
+    Amount,
+    Edit,
+    LimitOrCap,
+    Move,
+    SetLimit,
+    SetOvercommit,
+    SetQuota,
+    SetWeight,
+)
 from engine.fixes.situation import Situation
 from engine.model.policy import CAPS
 from engine.model.quantity import is_bytes
@@ -70,7 +78,7 @@ def _reach(edit: Edit) -> Fraction:
     return abs(edit.value - edit.start)
 
 
-def rounded_up(resource: str, amount: float) -> tuple[Fraction, Fraction]:
+def _rounded_up(resource: str, amount: float) -> tuple[Fraction, Fraction]:
     """The amount as someone would type it, and the step in which such amounts go."""
     if is_bytes(resource):
         fine, coarse = Fraction(2**20), Fraction(2**30)
@@ -83,15 +91,11 @@ def rounded_up(resource: str, amount: float) -> tuple[Fraction, Fraction]:
 
 
 def raise_limit(
-    situation: Situation,
-    queue: str,
-    field: Limit | Literal["accelerator_caps", "model_caps"],
-    resource: str,
-    needed: float,
+    situation: Situation, queue: str, field: LimitOrCap, resource: str, needed: float
 ) -> Move:
     holder = situation.policy.queues if field in CAPS else situation.queues
     start = getattr(holder[queue], field).get(resource, Fraction(0))
-    value, step = rounded_up(resource, needed)
+    value, step = _rounded_up(resource, needed)
     if field in CAPS:
         value, step = Fraction(math.ceil(round(needed, 6))), Fraction(1)
     if value <= start:
@@ -110,7 +114,7 @@ def raise_limit(
 
 def lower_limit(situation: Situation, queue: str, field: Limit, resource: str, by: float) -> Move:
     start = getattr(situation.queues[queue], field).get(resource, Fraction(0))
-    cut, step = rounded_up(resource, by)
+    cut, step = _rounded_up(resource, by)
     value = max(Fraction(0), start - cut)
     if value == start:
         return []
@@ -124,6 +128,18 @@ def lower_limit(situation: Situation, queue: str, field: Limit, resource: str, b
         step=step,
     )
     return [edit]
+
+
+def lower_in_turn(
+    situation: Situation, queues: Iterable[str], field: Limit, resource: str, by: float
+) -> Move:
+    """Lowers the sum over the queues. Each gives all that it has before the next gives any."""
+    move: Move = []
+    for queue in queues:
+        if by > 0:
+            move += lower_limit(situation, queue, field, resource, by)
+            by -= float(getattr(situation.queues[queue], field).get(resource, 0))
+    return move
 
 
 def _ways(situation: Situation, reason: Shortfall, needed: float) -> Iterator[Move]:
@@ -140,13 +156,13 @@ def _ways(situation: Situation, reason: Shortfall, needed: float) -> Iterator[Mo
                     situation, cap.queue, "model_caps", cap.name, cap.limit + cap.short
                 )
         case NamespaceQuota():
-            value, step = rounded_up(reason.resource, needed)
+            value, step = _rounded_up(reason.resource, needed)
             yield [
                 SetQuota(
                     namespace=situation.group.namespace,
                     quota=reason.quota,
                     resource=reason.resource,
-                    start=rounded_up(reason.resource, reason.limit)[0],
+                    start=_rounded_up(reason.resource, reason.limit)[0],
                     value=value,
                     too_little=value - step,
                     step=step,
@@ -196,12 +212,8 @@ def _cut_guarantees(situation: Situation, queue: str, resource: str, short: floa
         and other.guarantee.get(resource, 0) > 0
         and (not in_tree or ancestors(other, tree) == ancestors(tree[queue], tree))
     ]
-    move: Move = []
-    for name in sorted(others, key=unused, reverse=True):
-        if short > 0:
-            move += lower_limit(situation, name, "guarantee", resource, short)
-            short -= float(tree[name].guarantee[resource])
-    return move
+    others.sort(key=unused, reverse=True)
+    return lower_in_turn(situation, others, "guarantee", resource, short)
 
 
 def share_moves(situation: Situation, resource: str, needed: float) -> Iterator[Move]:

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from engine.fixes.edits import Move, SetArgument
-from engine.fixes.group_edits import AllowNodeGroup
+from engine.fixes.edits import AllowNodeGroup, Move, SetArgument
 from engine.fixes.situation import Situation
 from engine.model.reasons.placement import NodeGroupClosed
 

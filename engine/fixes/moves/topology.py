@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from engine.fixes.edits import Move, SetTopology
-from engine.fixes.job_edits import volcano_job
+from engine.fixes.jobs import is_editable
 from engine.fixes.situation import Situation
 from engine.model.reasons import PreemptDidNotHelp
 from engine.model.reasons.topology import NoHyperNodeFits
@@ -11,9 +11,7 @@ from engine.model.reasons.topology import NoHyperNodeFits
 
 def topology_moves(situation: Situation) -> Iterator[Move]:
     group, key = situation.group, situation.job.key
-    # An owner of another kind would write its own values back to the PodGroup.
-    ownerless = group.owner is None and not group.from_manifest
-    if not group.network_topology or not (ownerless or volcano_job(situation.owners, group)):
+    if not group.network_topology or not is_editable(situation.owners, group):
         return
     for miss in situation.reasons(NoHyperNodeFits):
         if miss.highest_tier is not None and not miss.subgroup:

@@ -8,7 +8,7 @@ from msgspec import structs
 from engine.accelerators.convert import Converter
 from engine.accelerators.model_names import matches_model
 from engine.accelerators.usage import DeviceUsage
-from engine.fixes.hints import changed_snapshot, would_go
+from engine.fixes.hints.shapes import changed_snapshot, would_go
 from engine.fixes.prover import Prover
 from engine.fixes.situation import Situation
 from engine.model.pods import PodShape

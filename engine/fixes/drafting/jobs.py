@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec import structs
 
-from engine.fixes.changes import VOLCANO_SCHEDULING, Patch, Target
-from engine.fixes.draft import Draft, RefusedError
+from engine.fixes.changes import Patch, group_target, owner_target
+from engine.fixes.drafting.draft import Draft, RefusedError
 from engine.fixes.edits import (
     Edit,
     MoveJob,
@@ -16,8 +16,8 @@ from engine.fixes.edits import (
     SurgeAtOnce,
     TrimReservation,
 )
+from engine.fixes.jobs import over_reserved, pods_of, volcano_job, with_group
 from engine.model.owners import Owners
-from engine.model.pods import Pod
 from engine.model.quantity import Resources, format_quantity
 from engine.model.quota_names import request_of
 from engine.model.requests import total_request
@@ -36,38 +36,9 @@ def edit_jobs(draft: Draft, edits: Sequence[Edit]) -> None:
             _surge(draft, edit.job)
 
 
-def pods_of(snapshot: Snapshot, group: PodGroup) -> list[Pod]:
-    pods = [p for p in snapshot.pods if p.group == group.name and p.namespace == group.namespace]
-    return sorted(pods, key=lambda pod: pod.name)
-
-
-def volcano_job(owners: Owners, group: PodGroup) -> Workload | None:
-    """Its owner, if that is a Volcano Job: no other kind keeps its minimum outside a list."""
-    workload = owners.workload(group)
-    return workload if workload and workload.api_version.startswith("batch.volcano.sh/") else None
-
-
-def over_reserved(group: PodGroup, pods: Sequence[Pod]) -> Resources:
-    """What all of a complete job's pods ask for, under the names where `minResources` is more."""
-    if len(pods) < max(1, group.min_member):
-        return {}
-    total = total_request(pods)
-    return {
-        name: asked
-        for name, amount in (group.min_resources or {}).items()
-        if (asked := total.get(request_of(name))) is not None and asked < amount
-    }
-
-
-def group_target(group: PodGroup) -> Target:
-    return Target(VOLCANO_SCHEDULING, "PodGroup", group.name, group.namespace)
-
-
 def _surge(draft: Draft, key: str) -> None:
-    snapshot = draft.snapshot
-    group = next((group for group in snapshot.groups if group.key == key), None)
-    top = group and Owners(snapshot).top(group)
-    if not (group and top):
+    snapshot, group = draft.snapshot, draft.group(key)
+    if (top := Owners(snapshot).top(group)) is None:
         raise RefusedError
     name = f"Deployment {group.namespace}/{top.ref.name}"
     if old := top.workload:
@@ -76,19 +47,16 @@ def _surge(draft: Draft, key: str) -> None:
     else:
         more = rest_of_gang(snapshot, group, pods_of(snapshot, group), None)
         draft.update(pods=(*snapshot.pods, *more))
-    target = Target(top.ref.api_version, top.ref.kind, top.ref.name, group.namespace)
-    draft.patch(target, {"spec": {"strategy": {"rollingUpdate": {"maxSurge": "100%"}}}})
+    strategy = {"rollingUpdate": {"maxSurge": "100%"}}
+    draft.patch(owner_target(top.ref, group), {"spec": {"strategy": strategy}})
     draft.phrases.append(f"set maxSurge: 100% on {name}")
-    draft.note(["Old and new pods then run side by side, so a rollout needs twice the resources."])
+    draft.note("Old and new pods then run side by side, so a rollout needs twice the resources.")
     draft.express(None)
 
 
 def _edit(draft: Draft, edit: _JobEdit) -> None:
-    group = next((group for group in draft.snapshot.groups if group.key == edit.job), None)
-    if group is None:
-        raise RefusedError
-    owners = Owners(draft.snapshot)
-    workload = volcano_job(owners, group)
+    group = draft.group(edit.job)
+    workload = volcano_job(Owners(draft.snapshot), group)
     name = f"{group.namespace}/{group.known_name}"
     fields: dict[str, Any]
     match edit:
@@ -103,9 +71,9 @@ def _edit(draft: Draft, edit: _JobEdit) -> None:
             field = "minAvailable" if workload else "minMember"
             draft.phrases.append(f"lower the {field} of {name} from {group.min_member} to {count}")
             if not (workload and any(template.depends_on for template in workload.templates)):
-                draft.note([f"Do this only if the job can work with {count} of its pods."])
+                draft.note(f"Do this only if the job can work with {count} of its pods.")
             if len(group.min_task_member) > 1 and count < sum(group.min_task_member.values()):
-                draft.note(["Volcano then no longer waits for the minimum of each role."])
+                draft.note("Volcano then no longer waits for the minimum of each role.")
         case TrimReservation():
             excess = over_reserved(group, pods_of(draft.snapshot, group))
             if not excess:
@@ -124,13 +92,11 @@ def _edit(draft: Draft, edit: _JobEdit) -> None:
             spec = owner_spec = {"queue": edit.value}
             draft.phrases.append(f"move {name} to queue {edit.value}")
     if workload:
-        target = Target(workload.api_version, workload.kind, workload.name, workload.namespace)
-        draft.patch(target, {"spec": owner_spec})
+        draft.patch(owner_target(workload, group), {"spec": owner_spec})
     if not group.from_manifest:
         # The job controller would copy the owner's change here; this spares the wait for it.
         draft.patch(group_target(group), {"spec": spec})
-    edited = structs.replace(group, **fields)
-    draft.update(groups=tuple(edited if g is group else g for g in draft.snapshot.groups))
+    draft.snapshot = with_group(draft.snapshot, group, **fields)
     draft.express(None)
 
 

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from engine.fixes.changes import DeleteObject, Target
-from engine.fixes.draft import Draft, RefusedError
+from engine.fixes.changes import DeleteObject, Target, group_target, owner_target, pod_target
+from engine.fixes.drafting.draft import Draft, RefusedError
 from engine.fixes.edits import DeleteJob
-from engine.fixes.job_edits import group_target, pods_of
+from engine.fixes.jobs import pods_of
 from engine.model.owners import Owner, Owners
 from engine.model.snapshot import PodGroup, Snapshot
 from engine.simulation.removal import with_refunds, without_jobs, without_owned
@@ -44,9 +44,9 @@ def delete_jobs(draft: Draft, edits: Sequence[DeleteJob]) -> None:
     if stopped - ended - deadlocked:
         raise RefusedError  # An owner of an idle job also has running pods, which would go with it.
     if stopped & ended:
-        draft.note(["The pods that a finished job has left running go too, with their logs."])
+        draft.note("The pods that a finished job has left running go too, with their logs.")
     if deadlocked:
-        draft.note(["The deleted job loses its work so far, and must be submitted again."])
+        draft.note("The deleted job loses its work so far, and must be submitted again.")
     names = list(dict.fromkeys(names))
     named = listed(names) if len(names) <= 6 else f"{counted(len(names), 'job')}, as listed"
     draft.phrases.append(f"delete {named}")
@@ -55,9 +55,9 @@ def delete_jobs(draft: Draft, edits: Sequence[DeleteJob]) -> None:
 
 def _targets(snapshot: Snapshot, group: PodGroup, top: Owner | None) -> list[Target]:
     if top:
-        return [Target(top.ref.api_version, top.ref.kind, top.ref.name, group.namespace)]
+        return [owner_target(top.ref, group)]
     pods = pods_of(snapshot, group)
-    return [group_target(group), *(Target("v1", "Pod", pod.name, pod.namespace) for pod in pods)]
+    return [group_target(group), *map(pod_target, pods)]
 
 
 def _at_work(snapshot: Snapshot) -> Counter[str]:

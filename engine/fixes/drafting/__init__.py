@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 
-import msgspec
 from msgspec import structs
 
 from engine.fixes.changes import Target, UpgradeVolcano
-from engine.fixes.conf_edits import edit_conf
-from engine.fixes.deletions import delete_jobs
-from engine.fixes.draft import Draft, RefusedError
+from engine.fixes.drafting.conf import edit_conf
+from engine.fixes.drafting.deletions import delete_jobs
+from engine.fixes.drafting.draft import Draft, RefusedError
+from engine.fixes.drafting.jobs import edit_jobs
+from engine.fixes.drafting.node_groups import edit_node_groups
+from engine.fixes.drafting.nodes import edit_node
+from engine.fixes.drafting.queues import edit_queues
+from engine.fixes.drafting.topology import edit_topologies
 from engine.fixes.edits import (
     ClearNode,
     DeleteJob,
@@ -19,17 +23,11 @@ from engine.fixes.edits import (
     Uncordon,
     Upgrade,
 )
-from engine.fixes.group_edits import edit_node_groups
-from engine.fixes.job_edits import edit_jobs
-from engine.fixes.queue_edits import edit_queues
-from engine.fixes.topology import edit_topologies
 from engine.model.policy import Policy, SharingFlag
 from engine.model.quantity import format_quantity
 from engine.model.snapshot import Snapshot
 from engine.text.phrases import listed
 from engine.volcano.releases import release_for
-
-CORDON_TAINT = "node.kubernetes.io/unschedulable"
 
 
 def draft_fix(snapshot: Snapshot, policy: Policy, plan: Edits) -> Draft | None:
@@ -48,10 +46,8 @@ def draft_fix(snapshot: Snapshot, policy: Policy, plan: Edits) -> Draft | None:
     for edit in plan:
         if isinstance(edit, SetQuota):
             _set_quota(draft, edit)
-        elif isinstance(edit, Uncordon):
-            _uncordon(draft, edit.node)
-        elif isinstance(edit, LabelNode):
-            _label(draft, edit.node, dict(edit.value))
+        elif isinstance(edit, Uncordon | LabelNode):
+            edit_node(draft, edit)
         elif isinstance(edit, Upgrade):
             _upgrade(draft, edit.value)
     if shared := [edit for edit in plan if isinstance(edit, ShareGpus)]:
@@ -63,7 +59,7 @@ def _upgrade(draft: Draft, tag: str) -> None:
     draft.update(scheduler=structs.replace(draft.snapshot.scheduler, version=tag))
     draft.changes.append(UpgradeVolcano(tag))
     draft.phrases.append(f"upgrade to Volcano {release_for(tag).name} ({tag})")
-    draft.note([f"`queuewarden preview --to-version {tag}` shows what that does to every job."])
+    draft.note(f"`queuewarden preview --to-version {tag}` shows what that does to every job.")
     draft.express(None)
 
 
@@ -85,30 +81,6 @@ def _set_quota(draft: Draft, edit: SetQuota) -> None:
     draft.express(None)
 
 
-def _uncordon(draft: Draft, name: str) -> None:
-    old = next(node for node in draft.snapshot.nodes if node.name == name)
-    taints = tuple(taint for taint in old.taints if taint.key != CORDON_TAINT)
-    new = structs.replace(old, cordoned=False, taints=taints)
-    draft.update(nodes=tuple(new if node is old else node for node in draft.snapshot.nodes))
-    spec = {"unschedulable": None}
-    kept = {"taints": msgspec.to_builtins(list(taints)) or None} if taints != old.taints else {}
-    draft.patch(Target("v1", "Node", name), {"spec": {**spec, **kept}})
-    draft.phrases.append(f"uncordon node {name}")
-    draft.note(["Find out first why it was cordoned."])
-    draft.express(None)
-
-
-def _label(draft: Draft, name: str, labels: dict[str, str]) -> None:
-    old = next(node for node in draft.snapshot.nodes if node.name == name)
-    new = structs.replace(old, labels={**old.labels, **labels})
-    draft.update(nodes=tuple(new if node is old else node for node in draft.snapshot.nodes))
-    draft.patch(Target("v1", "Node", name), {"metadata": {"labels": labels}})
-    pairs = listed([f"{key}={value}" for key, value in labels.items()])
-    draft.phrases.append(f"label node {name} with {pairs}")
-    draft.note(["Every pod that selects that pool may then use the node."])
-    draft.express(None)
-
-
 def _share(draft: Draft, edits: Sequence[ShareGpus]) -> None:
     scopes = [(edit.namespace, edit.workload) for edit in edits]
     flags = (
@@ -119,4 +91,4 @@ def _share(draft: Draft, edits: Sequence[ShareGpus]) -> None:
     draft.patch_policy({"sharing_flags": rows}, sharing_flags=flags)
     draft.express({"sharing_flags": rows})
     draft.phrases.append(f"set enable_share_gpu for {listed([f'{n}/{w}' for n, w in scopes])}")
-    draft.note(["Guests then use the same devices, so ask the workloads' owners first."])
+    draft.note("Guests then use the same devices, so ask the workloads' owners first.")

@@ -4,25 +4,14 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from engine.fixes.changes import VOLCANO_SCHEDULING, Target
-from engine.fixes.draft import Draft, RefusedError
-from engine.fixes.edits import Edit
+from engine.fixes.changes import queue_target
+from engine.fixes.drafting.draft import Draft, RefusedError
+from engine.fixes.edits import AllowNodeGroup, Edit
 from engine.model.node_groups import NodeGroups, affinity_patch
 from engine.model.policy import GROUP_LISTS, QueueOverride, override_queue, queues_under
 from engine.text.phrases import listed
 from engine.volcano.releases import release_for
 from engine.volcano.webhook import check_write
-
-
-class AllowNodeGroup(Edit, frozen=True, kw_only=True):
-    queue: str
-    group: str
-    source: str  # the queue whose affinity counts now: this one, or an ancestor
-    taken: bool  # another queue's affinity names it
-
-    @property
-    def cost(self) -> float:
-        return 3.5 if self.taken else 2  # A group is mostly set apart on purpose.
 
 
 def edit_node_groups(draft: Draft, edits: Sequence[Edit]) -> None:
@@ -62,18 +51,18 @@ def _allow(draft: Draft, name: str, source: str, groups: list[str]) -> None:
             raise RefusedError
         draft.update(queues=tuple({**cluster, name: written}.values()))
         spec = {"affinity": affinity_patch(lists, written.node_groups)}
-        draft.patch(Target(VOLCANO_SCHEDULING, "Queue", name), {"spec": spec})
+        draft.patch(queue_target(name), {"spec": spec})
     draft.express(patch)
 
     noun = "node group" if len(groups) == 1 else "node groups"
     draft.phrases.append(f"add {noun} {listed(groups)} to the affinity of queue {name}")
     if source != name:
-        draft.note([f"Queue {name} then no longer inherits the node groups of {source}."])
+        draft.note(f"Queue {name} then no longer inherits the node groups of {source}.")
     elif now.is_empty:
-        draft.note([f"With an affinity, queue {name} uses no node that is in no group."])
+        draft.note(f"With an affinity, queue {name} uses no node that is in no group.")
     if others := [
         queue.name
         for queue in tree.values()
         if queue.name != name and queue.node_groups and queue.node_groups.allowed & set(groups)
     ]:
-        draft.note([f"It then shares those nodes with {listed(others)}."])
+        draft.note(f"It then shares those nodes with {listed(others)}.")

@@ -1,13 +1,12 @@
 """A fix in the making: the cluster as it would be, beside the changes that get it there."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from msgspec import structs
 
 from engine.fixes.changes import Change, Patch, PatchObject, PatchPolicy, Target, combined
 from engine.model.policy import Policy
-from engine.model.snapshot import Snapshot
+from engine.model.snapshot import PodGroup, Snapshot
 
 
 class RefusedError(Exception):
@@ -32,6 +31,13 @@ class Draft:
     def update(self, **fields: Any) -> None:
         self.snapshot = structs.replace(self.snapshot, **fields)
 
+    def group(self, key: str) -> PodGroup:
+        """An earlier step of the plan may have deleted it."""
+        for group in self.snapshot.groups:
+            if group.key == key:
+                return group
+        raise RefusedError
+
     def patch(self, target: Target, patch: Patch) -> None:
         # A patch of the status goes to a subresource, so it cannot share a write with the spec's.
         for index, change in enumerate(self.changes):
@@ -55,5 +61,5 @@ class Draft:
         known = patch is not None and self.as_policy is not None
         self.as_policy = combined(self.as_policy or {}, patch or {}) if known else None
 
-    def note(self, notes: Iterable[str]) -> None:
+    def note(self, *notes: str) -> None:
         self.notes += [note for note in notes if note not in self.notes]

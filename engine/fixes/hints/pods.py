@@ -6,7 +6,8 @@ from fractions import Fraction
 
 from msgspec import structs
 
-from engine.fixes.job_edits import over_reserved
+from engine.fixes.hints.shapes import changed_snapshot, would_go
+from engine.fixes.jobs import over_reserved
 from engine.fixes.prover import Prover
 from engine.fixes.situation import Situation
 from engine.model.pods import Container, PodShape
@@ -16,11 +17,10 @@ from engine.model.reasons import NeverFits, NoNodeFits, Shortfall
 from engine.model.reasons.mistakes import NearName
 from engine.model.requests import pod_request
 from engine.model.selectors import Requirement, Toleration, tolerated
-from engine.model.snapshot import Snapshot
 from engine.simulation.assumed import RESERVED_TAINTS
 from engine.text.amounts import humanise
 from engine.text.phrases import listed
-from engine.text.wording import describe
+from engine.text.reasons import describe
 
 
 def meant_names(prover: Prover) -> list[str]:
@@ -94,10 +94,6 @@ def other_nodes(prover: Prover) -> Iterator[str]:
             yield f"{would_go(baseline)} without its pods' nodeSelector and required nodeAffinity."
 
 
-def would_go(baseline: Situation) -> str:
-    return "It would get more pods placed now" if baseline.stuck_pods else "It would start now"
-
-
 def _taints_met(before: Situation, after: Situation) -> list[str]:
     """The taints of the nodes that the job then gets, where its pods lack a toleration."""
     nodes = {node.name: node for node in after.snapshot.nodes}
@@ -161,21 +157,3 @@ def _with_shapes(
 ) -> Situation:
     baseline = prover.baseline
     return prover.evaluate(changed_snapshot(baseline, shapes, minimum), baseline.policy)
-
-
-def changed_snapshot(
-    baseline: Situation, shapes: Mapping[PodShape, PodShape], minimum: Resources | None = None
-) -> Snapshot:
-    """With other shapes for the job's waiting pods."""
-    snapshot, group = baseline.snapshot, baseline.group
-    waiting = [pod for pod in baseline.pods if not pod.node]
-    replaced = set(map(id, waiting))
-    edited = structs.replace(group, min_resources=minimum or group.min_resources)
-    return structs.replace(
-        snapshot,
-        groups=tuple(edited if g is group else g for g in snapshot.groups),
-        pods=(
-            *(pod for pod in snapshot.pods if id(pod) not in replaced),
-            *(structs.replace(pod, shape=shapes[pod.shape]) for pod in waiting),
-        ),
-    )

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from engine.fixes.edits import ClearNode, extended
 from engine.fixes.free_resources import FreeResources
-from engine.fixes.moves.setup import is_scattered
+from engine.fixes.moves.nodes import is_scattered
 from engine.fixes.prover import PACKING_CYCLES, OutOfBudgetError, Prover
 from engine.fixes.search import Proof, Search
 from engine.fixes.situation import Situation
@@ -14,7 +14,7 @@ from engine.simulation.effects import STARTING
 _MOST_OTHERS = 5
 
 
-def moves_for_all(prover: Prover, search: Search) -> list[Proof]:
+def relocation_for_all(prover: Prover, search: Search) -> list[Proof]:
     """Extends a fix that only moves pods, for as long as each step starts one more job."""
     only_moves = (p for p in search.proofs if all(isinstance(e, ClearNode) for e in p.plan))
     if (first := next(only_moves, None)) is None:

@@ -6,7 +6,7 @@ from functools import partial
 
 from msgspec import structs
 
-from engine.fixes.hints import changed_snapshot, would_go
+from engine.fixes.hints.shapes import changed_snapshot, would_go
 from engine.fixes.prover import Prover
 from engine.fixes.situation import Situation
 from engine.model.pods import Pod, PodShape
@@ -18,6 +18,8 @@ from engine.volcano.cycle.predicates.card_requests import VgpuNames
 _NO_LIMIT = 2**31 - 1
 _STRONGEST = 100  # the largest weight of a preferred term
 _HALVINGS = 3
+
+Changes = Iterator[tuple[str, Snapshot]]  # each a condition in words, and the cluster that meets it
 
 
 def placement_hints(prover: Prover) -> Iterator[str]:
@@ -38,15 +40,6 @@ def placement_hints(prover: Prover) -> Iterator[str]:
             if prover.evaluate(snapshot, baseline.policy).solved:
                 yield f"{would_go(baseline)} if {condition}."
                 break
-
-
-def placement_blockers(situation: Situation) -> set[str]:
-    """The jobs that hold the nearest cards, or whose pods close nodes to this one."""
-    reasons = (r for r in situation.job.reasons if isinstance(r, NoCardFits | PodAffinityUnmet))
-    return {key for reason in reasons for key in reason.jobs}
-
-
-Changes = Iterator[tuple[str, Snapshot]]
 
 
 def _reshaped(baseline: Situation, change: Callable[[PodShape], PodShape]) -> Snapshot:

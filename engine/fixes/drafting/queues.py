@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from engine.fixes.changes import VOLCANO_SCHEDULING, Patch, Target, combined
-from engine.fixes.draft import Draft, RefusedError
+from engine.fixes.changes import Patch, combined, queue_target
+from engine.fixes.drafting.draft import Draft, RefusedError
 from engine.fixes.edits import (
     CreateQueue,
     Edit,
@@ -73,10 +73,6 @@ def edit_queues(draft: Draft, edits: Sequence[Edit]) -> None:
         _set_fields(draft, asked)
 
 
-def _target(name: str) -> Target:
-    return Target(VOLCANO_SCHEDULING, "Queue", name)
-
-
 def _override(draft: Draft, setting: _Setting) -> None:
     override = setting.onto(draft.policy.queues.get(setting.queue, QueueOverride()))
     queues = {**draft.policy.queues, setting.queue: override}
@@ -101,7 +97,7 @@ def _open(draft: Draft, name: str) -> None:
     above = [q for q in ancestors(tree[name], tree) if q.state in ("Closed", "Closing")]
     for queue in (*reversed(above), tree[name]):
         tree[queue.name] = structs.replace(queue, state="Open")
-        draft.patch(_target(queue.name), {"status": {"state": "Open"}})
+        draft.patch(queue_target(queue.name), {"status": {"state": "Open"}})
         draft.phrases.append(f"open queue {queue.name}")
     draft.update(queues=tuple(tree.values()))
     draft.express(None)
@@ -143,7 +139,7 @@ def _set_fields(draft: Draft, asked: list[_Setting]) -> None:
         spec = setting.patch()
         if setting.field == "guarantee":
             spec = {"guarantee": {"resource": spec["guarantee"]}}
-        draft.patch(_target(setting.queue), {"spec": spec})
+        draft.patch(queue_target(setting.queue), {"spec": spec})
     whole: Patch = {}
     for setting in sorted(settings, key=lambda setting: setting not in asked):
         if setting not in patched:
@@ -153,7 +149,7 @@ def _set_fields(draft: Draft, asked: list[_Setting]) -> None:
         if setting in asked:
             draft.phrases.append(phrase)
         else:
-            draft.note([f"For Volcano's webhook to accept it, the fix has to {phrase} as well."])
+            draft.note(f"For Volcano's webhook to accept it, the fix has to {phrase} as well.")
     draft.express({"queues": whole})
 
 

@@ -9,8 +9,8 @@ from msgspec import structs
 
 from engine.findings.arguments import nearest
 from engine.fixes.changes import Target
-from engine.fixes.conf_typos import mend_typo
-from engine.fixes.draft import Draft, RefusedError
+from engine.fixes.drafting.conf_typos import mend_typo
+from engine.fixes.drafting.draft import Draft, RefusedError
 from engine.fixes.edits import (
     BreakGangs,
     DropPlugin,
@@ -62,11 +62,11 @@ def edit_conf(draft: Draft, edits: Sequence[Edit]) -> None:
     draft.phrases += phrases
     for edit in wanted:
         if isinstance(edit, SetAction) and not edit.value:
-            draft.note(_without_enqueue(draft))
+            draft.note(*_without_enqueue(draft))
         elif isinstance(edit, SetFlag) and not edit.value and edit.plugin in _WARNINGS:
-            draft.note([_WARNINGS[edit.plugin]])
+            draft.note(_WARNINGS[edit.plugin])
         elif isinstance(edit, BreakGangs):
-            draft.note([_WARNINGS["gang"]])
+            draft.note(_WARNINGS["gang"])
     _write(draft, old, text)
 
 
@@ -95,7 +95,7 @@ def _write(draft: Draft, old: str, text: str) -> None:
         draft.update(scheduler=structs.replace(scheduler, conf=text))
     else:
         draft.patch_policy({"scheduler_conf": text}, scheduler_conf=text)
-        draft.note([_by_hand(scheduler, old, text) if in_cluster else _ONLY_TRIED])
+        draft.note(_by_hand(scheduler, old, text) if in_cluster else _ONLY_TRIED)
     # Saving a trial conf would change nothing in the cluster, so the admin is not offered for it.
     draft.express(None)
 
