@@ -11,15 +11,10 @@ from pathlib import Path
 
 from benchmarks.clusters import cluster_file, realistic_file
 from engine.accelerators import Converter, DeviceUsage
-from engine.findings import find
-from engine.findings.arguments import conf_file_findings
-from engine.findings.queues import queue_findings
-from engine.findings.reservations import reservation_findings
-from engine.findings.tiers import tier_findings
+from engine.findings import find, setup_findings
 from engine.fixes import Advice, Adviser, advise
 from engine.model.pods import Container, Pod, PodShape
 from engine.model.policy import Policy, QueueOverride
-from engine.model.results import Decisions
 from engine.model.snapshot import Node, PodGroup, Queue, Snapshot
 from engine.preview import preview
 from engine.simulation.effects import BLOCKED
@@ -112,28 +107,17 @@ def _shared_work() -> Iterator[Row]:
     yield f"{EQUAL_JOBS:,} equal held jobs: with an answer", measured, "all"
 
 
-def _on_setup(usage: DeviceUsage, policy: Policy, now: datetime, decisions: Decisions) -> object:
-    snapshot = usage.snapshot
-    conf = parse_conf(text := policy.conf_text(snapshot), snapshot.scheduler.version)
-    return (
-        *conf_file_findings(text, conf),
-        *tier_findings(text, conf, decisions),
-        *queue_findings(snapshot, policy, conf, decisions),
-        *reservation_findings(snapshot, policy, now, decisions),
-    )
-
-
 def rows() -> Iterator[Row]:
     snapshot, policy = _read(cluster_file("medium")), Policy()
     decisions = decide(snapshot, policy, NOW)
     usage = DeviceUsage(snapshot, Converter(policy.accelerator_mappings))
+    conf = parse_conf(snapshot.scheduler.conf, snapshot.scheduler.version)
+    on_setup = partial(setup_findings, snapshot, policy, conf, NOW, decisions)
     for which, work, goal in (
-        ("findings on queues, reservations, conf", _on_setup, "under 3%"),
-        ("all findings", find, ""),
+        ("findings on queues, reservations, conf", on_setup, "under 3%"),
+        ("all findings", partial(find, usage, policy, NOW, decisions), ""),
     ):
-        share = min(
-            _cycles(snapshot, partial(work, usage, policy, NOW, decisions)) for _ in range(2)
-        )
+        share = min(_cycles(snapshot, work) for _ in range(2))
         yield f"medium: {which}, in a cycle", f"{share:.1%}", goal
 
     queue = next(job.queue for job in decisions.jobs.values() if job.verdict in BLOCKED)

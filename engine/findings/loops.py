@@ -23,7 +23,7 @@ def loop_findings(decisions: Decisions) -> Iterator[Finding]:
         if loop := next((r for r in reasons if isinstance(r, EvictionLoop)), None):
             victims = listed([victim.name for victim in loop.victims], most=3)
             yield Finding(
-                code="eviction-loop",
+                code=EVICTION_LOOP,
                 title=_TITLE,
                 message=f"The {loop.action} action evicts pods of {victims} for {_name(job)} "
                 "again and again. Their owners make them again, and the new pods take the "
@@ -56,7 +56,7 @@ def seen_loop(victim: JobResult, preemptor: JobResult | None, syncs: int) -> Fin
     jobs = (preemptor, victim) if preemptor else (victim,)
     cause = f" for {_name(preemptor)}, which still has not started" if preemptor else ""
     return Finding(
-        code="eviction-loop",
+        code=EVICTION_LOOP,
         title=_TITLE,
         message=f"{syncs} recent syncs have each found newly evicted pods of {_name(victim)}"
         f"{cause}. Its owner keeps making them again.",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from engine.accelerators.card_inventory import cards_by_node
+from engine.accelerators.cards import VGPU_REGISTER
 from engine.model.inventory import CardInventory
 from engine.model.node_groups import GROUP_LABEL, NodeGroups
 from engine.model.policy import Policy, queues_under
@@ -12,7 +13,6 @@ from engine.text.phrases import listed
 from engine.volcano.conf import Conf
 from engine.volcano.cycle.predicates.card_requests import Sharing, VgpuNames
 from engine.volcano.cycle.predicates.nodegroup import GroupSettings
-from engine.volcano.releases import release_for
 
 
 def placement_findings(
@@ -39,7 +39,7 @@ def _node_groups(snapshot: Snapshot, queues: Mapping[str, Queue], conf: Conf) ->
                 queues=tuple(named),
             )
         return
-    settings = GroupSettings(plugin, release_for(snapshot.scheduler.version))
+    settings = GroupSettings(plugin, conf.release)
     present = {node.labels.get(GROUP_LABEL) for node in snapshot.nodes}
     parents = {"root", *(queue.parent for queue in queues.values())}
     homeless = [
@@ -69,7 +69,7 @@ def _unchecked_cards(snapshot: Snapshot, conf: Conf, decisions: Decisions) -> It
     sharing = Sharing(plugin.arguments, snapshot.device_configs) if plugin else None
     if sharing and sharing.vgpu:
         offering = [node for node in offering if not sharing.cards_of(node)]
-        cause = "no cards are registered there in volcano.sh/node-vgpu-register"
+        cause = f"no cards are registered there in {VGPU_REGISTER}"
         remedy = "Look at the log of the vGPU device plugin on those nodes."
     else:
         cause = "the conf has no deviceshare plugin with deviceshare.VGPUEnable"

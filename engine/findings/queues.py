@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from engine.findings.releases import stoppage_findings
 from engine.model.policy import Policy, queues_under
-from engine.model.queue_tree import ancestors
+from engine.model.queue_tree import ancestors, parent_of
 from engine.model.reasons import QueueShare
 from engine.model.results import Decisions, Finding, JobResult
 from engine.model.snapshot import Node, Queue, Snapshot
@@ -59,7 +59,7 @@ def _ignored_names(queues: Mapping[str, Queue]) -> Iterator[Finding]:
 
 
 def _broken_tree(queues: Mapping[str, Queue], decisions: Decisions) -> Iterator[Finding]:
-    parents = {queue.parent or "root" for queue in queues.values() if queue.name != "root"}
+    parents = {parent_of(queue) for queue in queues.values() if queue.name != "root"}
     parents &= queues.keys()
     if inside := sorted(key for key, job in decisions.jobs.items() if job.queue in parents):
         names = sorted({decisions.jobs[key].queue for key in inside})
@@ -145,7 +145,7 @@ def _guarantees(
     for queue in queues.values():
         if hierarchical and queue.name == "root":
             continue
-        parent = (queue.parent or "root") if hierarchical else "root"
+        parent = parent_of(queue) if hierarchical else "root"
         for name, amount in sorted(queue.guarantee.items()):
             if amount > 0:
                 sums[parent, name] = sums.get((parent, name), 0) + amount

@@ -50,7 +50,7 @@ def release_findings(scheduler: SchedulerSetup) -> Iterator[Finding]:
             title="The release is older than any modelled",
             message=f"Volcano {tag} is older than any modelled. {answers}",
             remedy=f"Upgrade Volcano to {modelled} or later.",
-            evidence={**evidence, "differences": []},
+            evidence=evidence,
         )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from engine.model.reasons import Reason
 from engine.model.results import Decisions, Finding, JobResult
+from engine.simulation.effects import BLOCKED
 
 
 def bearing_on(job: JobResult, findings: Iterable[Finding], decisions: Decisions) -> list[Finding]:
@@ -39,5 +40,5 @@ def _bears_on(finding: Finding, job: JobResult, jobs: set[str], queues: set[str]
     if job.key in evidence.get("starts", ()) or not (finding.jobs or finding.queues):
         return True
     # A guarantee is held back from all other queues.
-    elsewhere = finding.code == "guarantee-cannot-be-kept" and job.verdict in ("held", "waits")
+    elsewhere = finding.code == "guarantee-cannot-be-kept" and job.verdict in BLOCKED
     return elsewhere or not (jobs.isdisjoint(finding.jobs) and queues.isdisjoint(finding.queues))

@@ -76,7 +76,7 @@ def _left_running(snapshot: Snapshot, owners: Owners) -> list[IdleReservation]:
     """A RayJob keeps its cluster when it ends, unless it sets shutdownAfterJobFinishes."""
     if not any(workload.state == "finished" for workload in snapshot.workloads):
         return []
-    ended = {(g.namespace, g.name): g for g in snapshot.groups if owners.state(g) == "finished"}
+    ended = {(g.namespace, g.name): g for g in snapshot.groups if owners.finished(g)}
     held: defaultdict[tuple[str, str], list[Pod]] = defaultdict(list)
     for pod in snapshot.pods:
         if (key := (pod.namespace, pod.group)) in ended and pod.holds_room and not pod.deleting:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from engine.model.pods import Pod
 from engine.model.results import Decisions, Finding
 from engine.model.snapshot import SchedulerSetup, Snapshot
+from engine.simulation.effects import BLOCKED
 from engine.text.phrases import counted, listed
 from engine.text.reasons import describe
 from engine.volcano.conf import Conf
@@ -29,7 +30,7 @@ def scheduler_findings(snapshot: Snapshot, conf: Conf, decisions: Decisions) -> 
             severity="error",
             message=describe(outage),
             remedy=f"{purpose} with: kubectl -n {namespace} {command} {name}",
-            jobs=tuple(k for k, job in decisions.jobs.items() if job.verdict in ("held", "waits")),
+            jobs=tuple(k for k, job in decisions.jobs.items() if job.verdict in BLOCKED),
             evidence={"pod": outage.pod, "cause": outage.cause, "detail": outage.detail},
         )
     if loads_plugins(setup) and (names := custom_plugins(conf, setup)):

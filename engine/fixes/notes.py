@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from engine.findings.arguments import nearest
 from engine.fixes.jobs import is_ownerless
 from engine.fixes.situation import Situation
 from engine.model.reasons import (
@@ -20,6 +19,7 @@ from engine.model.results import JobResult
 from engine.simulation.effects import BLOCKED
 from engine.text.doubts import describe_doubts
 from engine.text.reasons import describe
+from engine.text.spelling import nearest
 
 ALLOWED_BY_POLICY = (
     "The policy already lets this job start, but the cluster is not set that way and the job goes "

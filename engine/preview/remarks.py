@@ -20,9 +20,9 @@ from engine.model.node_groups import GROUP_LABEL
 from engine.model.policy import Policy, QueueOverride, queues_under
 from engine.model.queue_tree import Queues
 from engine.model.snapshot import Node, Queue, Snapshot
-from engine.preview.spelling import meant_by
 from engine.text.amounts import amount_of
 from engine.text.phrases import listed
+from engine.text.spelling import meant_by
 from engine.volcano.conf import Conf
 from engine.volcano.webhook import LIMITS
 
@@ -118,7 +118,7 @@ def _resources(
     limited = {n for limit in LIMITS for n, v in getattr(override, limit).items() if v is not None}
     for name in sorted(limited - known):
         short = (full for full in sorted(known) if name.lower() == full.rpartition("/")[2])
-        # Another vendor's real name is no slip, however like it is.
+        # Another vendor's real name is no typo, however like it is.
         meant = None if table.matches(name) else next(short, None) or meant_by(name, known)
         yield _suggesting(
             queue, f"Queue {queue} sets a limit on {name}, which no node offers.", meant

@@ -10,7 +10,7 @@ from msgspec import structs
 from engine.accelerators.convert import Converter
 from engine.accelerators.inventory import take_inventory
 from engine.accelerators.usage import DeviceUsage
-from engine.findings.arguments import conf_file_findings
+from engine.findings.conf.file import conf_file_findings
 from engine.findings.queues import setting_findings
 from engine.findings.topology import topology_findings
 from engine.model.inventory import Inventory

@@ -26,9 +26,8 @@ def slices_for_cards(usage: DeviceUsage) -> Iterator[Finding]:
     keys = {group.key for group in usage.snapshot.groups}
     waiting: dict[PodShape, set[str]] = defaultdict(set)
     for pod in usage.device_pods:
-        key = f"{pod.namespace}/{pod.group}"
-        if not pod.node and pod.phase == "Pending" and key in keys:
-            waiting[pod.shape].add(key)
+        if not pod.node and pod.phase == "Pending" and pod.job_key in keys:
+            waiting[pod.shape].add(pod.job_key)
     for group in usage.snapshot.groups:
         if group.phase in ("", "Pending", "Inqueue") and not usage.pods_of(group):
             for template in usage.templates(group):

@@ -7,7 +7,6 @@ from functools import lru_cache
 import yaml
 from msgspec import structs
 
-from engine.findings.arguments import nearest
 from engine.fixes.changes import Target
 from engine.fixes.drafting.conf_typos import mend_typo
 from engine.fixes.drafting.draft import Draft, RefusedError
@@ -25,6 +24,7 @@ from engine.fixes.edits import (
 )
 from engine.model.snapshot import SchedulerSetup
 from engine.text.phrases import listed
+from engine.text.spelling import nearest
 from engine.volcano.conf import ACTIONS, BUILT_IN_CONF, Arguments, load_conf_document, parse_conf
 from engine.volcano.conf_text import Document, find_plugin, rewrite, take_plugin
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from engine.findings.arguments import nearest
-from engine.findings.known import PLUGIN_ARGUMENTS, has_type, known_name
+from engine.findings.conf.arguments import PLUGIN_ARGUMENTS, has_type, known_name
 from engine.fixes.edits import MendTypo
+from engine.text.spelling import nearest
 from engine.volcano.conf import FLAGS, load_conf_document
 from engine.volcano.conf_text import Document, find_plugin, plugin_entries
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from fractions import Fraction
 
-from engine.findings.tiers import VICTIM_FLAGS, victim_tiers
+from engine.findings.conf.tiers import VICTIM_FLAGS, victim_tiers
 from engine.fixes.edits import (
     BreakGangs,
     DropPlugin,

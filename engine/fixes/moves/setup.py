@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from engine.accelerators.sharing.consent import Consents
-from engine.findings.arguments import nearest
 from engine.fixes.drafting.conf_typos import conf_typos
 from engine.fixes.edits import (
     CreateQueue,
@@ -31,6 +30,7 @@ from engine.model.reasons import (
     SharingConsent,
 )
 from engine.model.reasons.releases import QueueExceedsParent, SchedulerCrashes
+from engine.text.spelling import nearest
 from engine.volcano.webhook import Limit
 
 

@@ -1,12 +1,9 @@
 """What Volcano refuses, silently ignores or dies of in the text of its conf."""
 
-import difflib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from engine.findings.conf_releases import of_other_releases
-from engine.findings.ignored import ignored
-from engine.findings.known import (
+from engine.findings.conf.arguments import (
     ACTION_ARGUMENTS,
     DURATION_ARGUMENTS,
     PLUGIN_ARGUMENTS,
@@ -15,7 +12,10 @@ from engine.findings.known import (
     has_type,
     known_name,
 )
+from engine.findings.conf.ignored import ignored
+from engine.findings.conf.releases import of_other_releases
 from engine.model.results import Finding
+from engine.text.spelling import nearest
 from engine.volcano.conf import ACTIONS, FLAGS, Arguments, Conf, load_conf_document
 from engine.volcano.durations import parse_duration
 
@@ -53,13 +53,6 @@ def conf_file_findings(text: str | None, conf: Conf) -> Iterator[Finding]:
         yield from _document(document)
         yield from of_other_releases(document, conf.release)
         yield from _device_sharing(conf)
-
-
-def nearest(name: str, known: Iterable[str]) -> str | None:
-    """The known name that was probably meant."""
-    by_lower = {candidate.lower(): candidate for candidate in sorted(known)}
-    matches = difflib.get_close_matches(name.lower(), by_lower, n=1, cutoff=0.8)
-    return by_lower[matches[0]] if matches else None
 
 
 def _document(document: dict[Any, Any]) -> Iterator[Finding]:
@@ -165,10 +158,11 @@ def _unlisted_weight(
 
 
 def _device_sharing(conf: Conf) -> Iterator[Finding]:
-    plugin = conf.plugin("deviceshare")
-    for pair in _EXCLUSIVE if plugin else ():
+    if (plugin := conf.plugin("deviceshare")) is None:
+        return
+    for pair in _EXCLUSIVE:
         keys = [f"deviceshare.{name}" for name in pair]
-        if plugin and all(plugin.arguments.boolean(key, default=False) for key in keys):
+        if all(plugin.arguments.boolean(key, default=False) for key in keys):
             yield _exits(f"{keys[0]} and {keys[1]} are both true", "Switch one of them off.", keys)
 
 

@@ -1,21 +1,28 @@
-"""Whether a name that matches nothing is a slip for one that exists, or is just another name."""
+"""The name that was probably meant, where one matches nothing."""
 
 import re
 from collections.abc import Iterable
-from difflib import SequenceMatcher
+from difflib import SequenceMatcher, get_close_matches
+
+
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    """For a name that has to be one of the known ones."""
+    by_lower = {candidate.lower(): candidate for candidate in sorted(known)}
+    matches = get_close_matches(name.lower(), by_lower, n=1, cutoff=0.8)
+    return by_lower[matches[0]] if matches else None
 
 
 def meant_by(name: str, known: Iterable[str]) -> str | None:
-    """Names often come in series, so team-b is no slip for team-a, nor gpu-13 for gpu-12."""
+    """For a name that may be a new one. Names come in series, so team-b is no typo for team-a."""
     words = _words(name)
-    return next((other for other in sorted(known) if _slip(words, _words(other))), None)
+    return next((other for other in sorted(known) if _is_typo(words, _words(other))), None)
 
 
 def _words(name: str) -> list[str]:
     return [word.lstrip("0") or "0" for word in re.findall(r"[a-z]+|[0-9]+", name.lower())]
 
 
-def _slip(typed: list[str], known: list[str]) -> bool:
+def _is_typo(typed: list[str], known: list[str]) -> bool:
     if "".join(typed) == "".join(known):
         return True
     if len(typed) != len(known):

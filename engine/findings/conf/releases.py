@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from engine.findings.ignored import ignored
-from engine.findings.known import ACTION_ARGUMENTS, PLUGIN_ARGUMENTS
+from engine.findings.conf.arguments import ACTION_ARGUMENTS, PLUGIN_ARGUMENTS
+from engine.findings.conf.ignored import ignored
 from engine.model.results import Finding
 from engine.volcano.conf_text import plugin_entries
 from engine.volcano.releases import CONF_NAMES, Behaviour, Release, dotted, knows

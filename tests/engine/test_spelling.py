@@ -1,6 +1,6 @@
 import pytest
 
-from engine.preview.spelling import meant_by
+from engine.text.spelling import meant_by
 
 KNOWN = ["llm", "rl", "search", "infer", "team-a", "gpu-12", "research-eu"]
 
@@ -20,5 +20,5 @@ KNOWN = ["llm", "rl", "search", "infer", "team-a", "gpu-12", "research-eu"]
         ("speech", None),
     ],
 )
-def test_a_slip_is_told_from_another_name(name, meant):
+def test_a_typo_is_told_from_another_name(name, meant):
     assert meant_by(name, KNOWN) == meant

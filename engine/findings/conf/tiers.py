@@ -7,9 +7,9 @@ from itertools import chain
 from engine.model.reasons import ClusterOvercommit, QueueCapability, Reason
 from engine.model.results import Decisions, Finding
 from engine.text.phrases import counted, listed
-from engine.volcano.conf import Conf, PluginConf, is_own_extender, load_conf_document, parse_conf
+from engine.volcano.conf import Conf, load_conf_document, parse_conf
 from engine.volcano.conf_text import move_plugin, rewrite
-from engine.volcano.extender import DECIDING_PLUGINS, enforcement
+from engine.volcano.extender import DECIDING_PLUGINS
 
 VICTIM_FLAGS = {"preempt": "enablePreemptable", "reclaim": "enableReclaimable"}
 _SHIELDS = {
@@ -20,7 +20,7 @@ _SHIELDS = {
 }
 _WITHIN_SHARE = "a queue keeps its deserved share"
 # What each plugin's answer ensures, for as long as it is asked.
-VICTIM_CHECKS = {
+_VICTIM_CHECKS = {
     "preempt": {**_SHIELDS, "priority": "victims have a lower priority", "drf": "", "tdm": ""},
     "reclaim": {**_SHIELDS, "proportion": _WITHIN_SHARE, "capacity": _WITHIN_SHARE},
 }
@@ -41,24 +41,27 @@ def tier_findings(text: str | None, conf: Conf, decisions: Decisions) -> Iterato
             remedy="Keep capacity to set deserved amounts, or proportion to share by weight.",
             evidence={"plugins": ["proportion", "capacity"]},
         )
-    if plugin := next(filter(is_own_extender, conf.plugins()), None):
-        yield from _extender(conf, plugin)
 
 
 def victim_tiers(conf: Conf, action: str) -> list[list[str]]:
     """The plugins that choose the action's victims, for each tier that has any."""
-    checks, flag = VICTIM_CHECKS[action], VICTIM_FLAGS[action]
+    checks, flag = _VICTIM_CHECKS[action], VICTIM_FLAGS[action]
     tiers = ([p.name for p in tier if p.name in checks and p.enabled(flag)] for tier in conf.tiers)
     return [tier for tier in tiers if tier]
 
 
-def _voters(tier: tuple[PluginConf, ...]) -> list[str]:
-    return [p.name for p in tier if p.name in DECIDING_PLUGINS and p.enabled("enableJobEnqueued")]
+def enqueue_voters(conf: Conf) -> list[str]:
+    """The plugins that decide on admission: those of the first tier that has any."""
+    tiers = (
+        [p.name for p in tier if p.name in DECIDING_PLUGINS and p.enabled("enableJobEnqueued")]
+        for tier in conf.tiers
+    )
+    return next(filter(None, tiers), [])
 
 
 def _enqueue_hides_jobs(conf: Conf, decisions: Decisions) -> Iterator[Finding]:
     evicting = [a for a in conf.actions if a.removeprefix("gang") in VICTIM_FLAGS]
-    voters = next(filter(None, map(_voters, conf.tiers)), [])
+    voters = enqueue_voters(conf)
     if "enqueue" not in conf.actions or not evicting or not set(voters) - {"resourcequota"}:
         return
     # A queue that is at its own limit has nothing to reclaim; only preempt could help its jobs.
@@ -103,7 +106,7 @@ def _victim_checks(
     first, later = tiers[0], [name for tier in tiers[1:] for name in tier]
 
     def promises(names: list[str]) -> str:
-        return listed(list(filter(None, dict.fromkeys(map(VICTIM_CHECKS[action].get, names)))))
+        return listed(list(filter(None, dict.fromkeys(map(_VICTIM_CHECKS[action].get, names)))))
 
     sentences = [f"In {action}, the first tier that offers victims decides alone."]
     if promises(later):
@@ -137,42 +140,3 @@ def _joined(text: str, action: str) -> str:
     for name in chain(*earlier):
         move_plugin(document, name, beside=last[0])
     return rewrite(text, document)
-
-
-def _extender(conf: Conf, plugin: PluginConf) -> Iterator[Finding]:
-    enforced = enforcement(conf)
-    voters = next(filter(None, map(_voters, conf.tiers)), [])
-    move = f"Move the extender into the tier of {listed(voters)}."
-    evidence = {"problem": enforced.problem, "caps": enforced.caps, "consent": enforced.consent}
-    if enforced.problem == "before-limits":
-        if plugin.arguments.boolean("extender.ignorable", default=False):
-            yield Finding(
-                code="extender-skips-limits",
-                title="An outage would skip queue limits",
-                severity="error",
-                message=f"Queuewarden's extender stands in a tier before {listed(voters)}. Volcano "
-                "takes an ignorable error for a permit, so whenever it cannot reach Queuewarden it "
-                "admits every job without asking the queue limits.",
-                remedy=move,
-                evidence=evidence,
-            )
-    elif enforced.problem:
-        cause, remedy = {
-            "no-verb": (
-                "It lacks extender.jobEnqueueableVerb, or has enableJobEnqueued: false.",
-                "Copy the extender's lines from the cluster's page.",
-            ),
-            "no-enqueue": ("The conf has no enqueue action.", "Add enqueue to the actions."),
-            "never-asked": ("An earlier tier decides every admission.", move),
-        }[enforced.problem]
-        # Using it for consent alone is a choice.
-        chosen = enforced.consent and enforced.problem == "no-verb"
-        yield Finding(
-            code="extender-never-asked",
-            title="Caps are not enforced",
-            severity="info" if chosen else "warning",
-            message="Volcano never asks Queuewarden's extender whether to admit a job, so no cap "
-            f"is enforced. {cause}",
-            remedy=remedy,
-            evidence=evidence,
-        )
