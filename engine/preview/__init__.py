@@ -6,7 +6,7 @@ from engine.model.change import ClusterChange
 from engine.model.policy import Policy
 from engine.model.snapshot import Snapshot
 from engine.preview.compare import compare_sides
-from engine.preview.remarks import Names, Remark, names_in, new_remarks, node_names, remarks_on
+from engine.preview.remarks import Names, names_in, new_remarks, node_names, remarks_on
 from engine.preview.report import Preview
 from engine.preview.sides import Side
 from engine.report import Json, plain
@@ -15,9 +15,6 @@ from engine.simulation.changes import apply_change
 __all__ = [
     "Names",
     "Preview",
-    "Remark",
-    "Side",
-    "compare_sides",
     "names_in",
     "new_remarks",
     "node_names",
@@ -36,7 +33,8 @@ def preview(
 ) -> Preview:
     """Raises ChangeError if the change to the cluster names what it does not have."""
     new = apply_change(snapshot, after, change or ClusterChange(), now.timestamp())
-    return compare_sides(Side(snapshot, before), Side(new.snapshot, new.policy), now, new.notes)
+    old = Side(snapshot, before, now, explain=())
+    return compare_sides(old, Side(new.snapshot, new.policy, now), new.notes)
 
 
 def preview_json(result: Preview) -> Json:

@@ -1,7 +1,6 @@
 """How the second side of a preview differs from the first."""
 
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 
 from msgspec import structs
 
@@ -9,7 +8,7 @@ from engine.model.results import Decisions, JobResult, QueueResult
 from engine.preview.cuts import find_cuts
 from engine.preview.remarks import new_remarks
 from engine.preview.report import JobChange, Preview, QueueChange, Share
-from engine.preview.sides import Evaluated, Side
+from engine.preview.sides import Side
 from engine.report import eviction_report
 from engine.simulation.effects import compare
 from engine.text.phrases import counted, listed
@@ -19,9 +18,8 @@ from engine.volcano.webhook import Refusal, check_queues
 _OUTAGE = "The scheduler is not running. This is what the change does once it runs again."
 
 
-def compare_sides(before: Side, after: Side, now: datetime, notes: Iterable[str] = ()) -> Preview:
+def compare_sides(old: Side, new: Side, notes: Iterable[str] = ()) -> Preview:
     """The sides may differ in snapshot as well as in policy. Jobs are paired by their key."""
-    old, new = Evaluated(before, now, explain=()), Evaluated(after, now)
     was = old.decisions
     paired = {key: job for key, job in new.decisions.jobs.items() if key in was.jobs}
     will = structs.replace(new.decisions, jobs=paired)
@@ -32,7 +30,7 @@ def compare_sides(before: Side, after: Side, now: datetime, notes: Iterable[str]
 
     known = old.faults()
     faults = [fault for fault in new.faults() if fault not in known]
-    remarks = new_remarks(old.remarks(), new.remarks(), before.policy, after.policy)
+    remarks = new_remarks(old.remarks(), new.remarks(), old.policy, new.policy)
     refusals, refused = _refusals(old, new)
     result = Preview(
         summary="",
@@ -86,7 +84,7 @@ def _share(queue: QueueResult | None) -> Share | None:
     return None if queue is None else Share(queue.deserved, queue.real_capability, queue.limit)
 
 
-def _refusals(old: Evaluated, new: Evaluated) -> tuple[tuple[Refusal, ...], bool]:
+def _refusals(old: Side, new: Side) -> tuple[tuple[Refusal, ...], bool]:
     """All that the webhook would refuse, and whether the change has a part in it."""
     current = {queue.name: queue for queue in old.snapshot.queues}
     standing = check_queues(current, old.queues, old.conf.release)

@@ -4,7 +4,7 @@ Volcano evicts nothing for that, so no verdict need change. The harm comes later
 nothing more, and a pod that is lost does not come back.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from math import inf
 
@@ -15,12 +15,10 @@ from engine.accelerators.model_books import Cap, ModelCaps, confined
 from engine.accelerators.model_caps import ModelAccounts
 from engine.accelerators.model_names import model_words
 from engine.model.node_groups import GROUP_LABEL, NodeGroups
-from engine.model.queue_tree import lineage
 from engine.model.requests import pod_request
 from engine.model.snapshot import PodGroup
 from engine.preview.report import Cut
-from engine.preview.sides import Evaluated
-from engine.simulation.effects import BLOCKED
+from engine.preview.sides import Side
 from engine.text.amounts import amount_of
 from engine.text.phrases import counted, listed
 from engine.volcano.cycle.predicates.nodegroup import GroupSettings
@@ -28,22 +26,21 @@ from engine.volcano.cycle.predicates.nodegroup import GroupSettings
 _SLACK = 1 + 1e-9  # amounts are floats here
 
 
-def find_cuts(old: Evaluated, new: Evaluated) -> Iterator[Cut]:
+def find_cuts(old: Side, new: Side) -> Iterator[Cut]:
     yield from _capabilities(old, new)
     yield from _caps(old, new)
     yield from _model_caps(old, new)
     yield from _node_groups(old, new)
 
 
-def _capabilities(old: Evaluated, new: Evaluated) -> Iterator[Cut]:
-    waiting = _waiting(new)
+def _capabilities(old: Side, new: Side) -> Iterator[Cut]:
     for name, queue in sorted(new.decisions.queues.items()):
         earlier = old.decisions.queues.get(name)
         for resource, limit in queue.real_capability.items():
             before = earlier.real_capability.get(resource) if earlier else None
             if earlier is None or (before is not None and before <= limit * _SLACK):
                 continue
-            needs = {group.key: _minimum(new, group, resource) for group in waiting[name]}
+            needs = {group.key: _minimum(new, group, resource) for group in new.waiting[name]}
             # The capability in force also falls with the nodes, and with others' guarantees.
             own = queue.capability.get(resource) == limit
             subject = "capability" if own else "capability in force"
@@ -61,11 +58,10 @@ def _capabilities(old: Evaluated, new: Evaluated) -> Iterator[Cut]:
             yield from _worded(cut, subject, new)
 
 
-def _caps(old: Evaluated, new: Evaluated) -> Iterator[Cut]:
+def _caps(old: Side, new: Side) -> Iterator[Cut]:
     if not any(override.accelerator_caps for override in new.policy.queues.values()):
         return
     earlier = {(row.queue, row.kind): row for row in old.inventory.queues}
-    waiting = _waiting(new)
     for row in new.inventory.queues:
         was = earlier.get((row.queue, row.kind))
         before = was.cap if was else None
@@ -73,7 +69,7 @@ def _caps(old: Evaluated, new: Evaluated) -> Iterator[Cut]:
             continue
         needs = {
             group.key: float(amount.low)
-            for group in waiting[row.queue]
+            for group in new.waiting[row.queue]
             if (amount := by_kind(new.usage.unheld_minimum(group)).get(row.kind))
         }
         cut = Cut(
@@ -89,12 +85,12 @@ def _caps(old: Evaluated, new: Evaluated) -> Iterator[Cut]:
         yield from _worded(cut, "cap", new)
 
 
-def _model_caps(old: Evaluated, new: Evaluated) -> Iterator[Cut]:
+def _model_caps(old: Side, new: Side) -> Iterator[Cut]:
     caps = ModelCaps.under(new.policy, new.queues)
     if not caps.limits:
         return
     earlier = ModelCaps.under(old.policy, old.queues)
-    accounts, waiting = ModelAccounts(new.usage, caps), _waiting(new)
+    accounts = ModelAccounts(new.usage, caps)
     for (queue, name), limit in caps.limits.items():
         before = min(
             (float(n) for cap, n in earlier.limits.items() if _is_same(cap, (queue, name))),
@@ -104,7 +100,7 @@ def _model_caps(old: Evaluated, new: Evaluated) -> Iterator[Cut]:
             continue
         needs = {
             group.key: float(confined(bound, [(queue, name)]))
-            for group in waiting[queue]
+            for group in new.waiting[queue]
             if (bound := caps.bound(group.queue, accounts.wanted(group)))
         }
         cut = Cut(
@@ -124,7 +120,7 @@ def _is_same(one: Cap, other: Cap) -> bool:
     return one[0] == other[0] and model_words(one[1]) == model_words(other[1])
 
 
-def _node_groups(old: Evaluated, new: Evaluated) -> Iterator[Cut]:
+def _node_groups(old: Side, new: Side) -> Iterator[Cut]:
     if not new.conf.plugin("nodegroup"):
         return
     group_of = {node.name: node.labels.get(GROUP_LABEL, "") for node in new.snapshot.nodes}
@@ -132,9 +128,7 @@ def _node_groups(old: Evaluated, new: Evaluated) -> Iterator[Cut]:
     pods = Counter(
         (queue, group_of[pod.node])
         for pod in new.snapshot.pods
-        if pod.holds_room
-        and pod.node in group_of
-        and (queue := queue_of.get(f"{pod.namespace}/{pod.group}"))
+        if pod.holds_room and pod.node in group_of and (queue := queue_of.get(pod.job_key))
     )
     for (queue, group), count in sorted(pods.items()):
         if _may_use(old, queue, group) and not _may_use(new, queue, group):
@@ -151,7 +145,7 @@ def _node_groups(old: Evaluated, new: Evaluated) -> Iterator[Cut]:
             )
 
 
-def _may_use(side: Evaluated, queue: str, group: str) -> bool:
+def _may_use(side: Side, queue: str, group: str) -> bool:
     if (plugin := side.conf.plugin("nodegroup")) is None or queue not in side.queues:
         return True
     settings = GroupSettings(plugin, side.conf.release)
@@ -159,17 +153,7 @@ def _may_use(side: Evaluated, queue: str, group: str) -> bool:
     return (group or None) in settings.open_to(groups or NodeGroups())
 
 
-def _waiting(side: Evaluated) -> Mapping[str, list[PodGroup]]:
-    """By queue, the jobs that wait in it or below it."""
-    groups = defaultdict(list)
-    for group in side.snapshot.groups:
-        if side.decisions.jobs[group.key].verdict in BLOCKED:
-            for name in lineage(group.queue, side.queues):
-                groups[name].append(group)
-    return groups
-
-
-def _minimum(side: Evaluated, group: PodGroup, resource: str) -> float:
+def _minimum(side: Side, group: PodGroup, resource: str) -> float:
     if group.min_resources and resource in group.min_resources:
         return float(group.min_resources[resource])
     asked = sorted(pod_request(pod.shape).get(resource, 0) for pod in side.usage.pods_of(group))
@@ -181,7 +165,7 @@ def _stranded(needs: Mapping[str, float], before: float | None, after: float) ->
     return tuple(sorted(key for key, need in needs.items() if after * _SLACK < need <= most))
 
 
-def _worded(cut: Cut, subject: str, side: Evaluated) -> Iterator[Cut]:
+def _worded(cut: Cut, subject: str, side: Side) -> Iterator[Cut]:
     """Nothing, if the lower limit still has room for what runs and for each job that waits."""
     exceeded = cut.used > cut.after * _SLACK
     if not exceeded and not cut.jobs:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from msgspec import Struct, structs
 
 from engine.accelerators.convert import Converter
-from engine.accelerators.inventory import take_inventory
 from engine.accelerators.model_names import matches_model
 from engine.accelerators.rows import kinds_of
 from engine.accelerators.sharing.consent import Consents
@@ -58,7 +57,7 @@ def names_in(snapshot: Snapshot, policy: Policy, *, with_models: bool = False) -
     models: set[str] = set()
     if with_models or any(override.model_caps for override in policy.queues.values()):
         usage = DeviceUsage(snapshot, Converter(policy.accelerator_mappings))
-        models.update(row.model for row in take_inventory(usage, policy).models)
+        models.update(usage.offers.models)
     workloads: set[tuple[str, str]] = set()
     if any(flag.namespace for flag in policy.sharing_flags):
         consents = Consents(snapshot, policy)
@@ -136,7 +135,7 @@ def _caps(
         yield Remark(queue, message, is_error=True)
     for name in sorted(override.model_caps):
         if models is not None and not any(matches_model(name, model) for model in models):
-            named = listed(sorted(filter(None, models)), most=12)
+            named = listed(sorted(models), most=12)
             has = f"The cluster has {named}." if named else "No node's labels name its model."
             message = f"The cap of queue {queue} on {name} matches no model, so it holds no job."
             yield Remark(queue, f"{message} {has}")

@@ -1,9 +1,9 @@
 """One side of a preview, and what is worked out about it."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from functools import cached_property
-from typing import NamedTuple
 
 from msgspec import structs
 
@@ -15,21 +15,23 @@ from engine.findings.queues import setting_findings
 from engine.findings.topology import topology_findings
 from engine.model.inventory import Inventory
 from engine.model.policy import Policy, queues_under
+from engine.model.queue_tree import lineage
 from engine.model.results import Finding
-from engine.model.snapshot import Snapshot
+from engine.model.snapshot import PodGroup, Snapshot
 from engine.preview.remarks import Remark, names_in, remarks_on
+from engine.simulation.effects import BLOCKED
 from engine.simulation.verdicts import decide
 from engine.volcano.conf import parse_conf
 
 
-class Side(NamedTuple):
-    snapshot: Snapshot
-    policy: Policy
-
-
-class Evaluated:
-    def __init__(self, side: Side, now: datetime, explain: Collection[str] | None = None) -> None:
-        snapshot, policy = side
+class Side:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        policy: Policy,
+        now: datetime,
+        explain: Collection[str] | None = None,
+    ) -> None:
         # While the scheduler is down nothing starts on either side, which would hide every effect.
         self.outage = snapshot.scheduler.outage
         running = structs.replace(snapshot.scheduler, outage=None)
@@ -45,6 +47,16 @@ class Evaluated:
     @cached_property
     def inventory(self) -> Inventory:
         return take_inventory(self.usage, self.policy)
+
+    @cached_property
+    def waiting(self) -> Mapping[str, list[PodGroup]]:
+        """For each queue, the jobs that wait in it or below it."""
+        groups = defaultdict(list)
+        for group in self.snapshot.groups:
+            if self.decisions.jobs[group.key].verdict in BLOCKED:
+                for name in lineage(group.queue, self.queues):
+                    groups[name].append(group)
+        return groups
 
     def faults(self) -> list[Finding]:
         return [

@@ -5,7 +5,9 @@ from msgspec import structs
 
 from engine.model.node_groups import GROUP_LABEL, NodeGroups
 from engine.model.policy import Policy, QueueOverride
-from engine.preview import Side, compare_sides, preview, preview_json
+from engine.preview import preview, preview_json
+from engine.preview.compare import compare_sides
+from engine.preview.sides import Side
 from manifests.policy_file import policy_from_data, with_catalogue
 from tests.support.builders import GPU, NOW, Cluster, amounts, conf
 
@@ -168,7 +170,8 @@ def test_the_sides_may_differ_in_nodes_and_jobs():
         .job("new", amounts(gpu=1))
         .snapshot
     )
-    result = compare_sides(Side(before, Policy()), Side(after, Policy()), NOW)
+    old, new = Side(before, Policy(), NOW), Side(after, Policy(), NOW)
+    result = compare_sides(old, new)
     assert [job.name for job in result.starts] == ["next"]
-    back = compare_sides(Side(after, Policy()), Side(before, Policy()), NOW)
+    back = compare_sides(new, old)
     assert [job.name for job in back.stalls] == ["next"]
