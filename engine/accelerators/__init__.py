@@ -4,8 +4,8 @@ from engine.accelerators.caps import CapAccounts
 from engine.accelerators.convert import Converter
 from engine.accelerators.devices import ZERO, Devices, add_exact, by_kind, number
 from engine.accelerators.holders import devices_by_job, holders_by_node
+from engine.accelerators.model_accounts import ModelAccounts
 from engine.accelerators.model_books import ModelBooks, ModelCaps
-from engine.accelerators.model_caps import ModelAccounts
 from engine.accelerators.model_names import matches_model, model_words
 from engine.accelerators.nodes import NodeClass
 from engine.accelerators.offers import Claims, Offers

@@ -1,13 +1,14 @@
 """The one conversion from resource names to devices."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from fractions import Fraction
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from engine.accelerators.cards import registered
 from engine.accelerators.devices import NONE, UNKNOWN, ZERO, Amount, ByModel, Devices, Family
+from engine.accelerators.memo import Memo
 from engine.accelerators.nodes import NodeClass, Use
 from engine.accelerators.table import MappingTable
 from engine.model.pods import PodShape, combine_containers
@@ -17,19 +18,6 @@ from engine.model.snapshot import Node
 
 # A claim under dynamic resource allocation names no amount, and is most often for GPUs.
 CLAIMED = Family("GPU", "resource claims")
-Key = TypeVar("Key")
-Value = TypeVar("Value")
-
-
-class Memo(dict[Key, Value], Generic[Key, Value]):
-    """A cache whose hits cost one look-up and no call, for the loops over every pod."""
-
-    def __init__(self, compute: Callable[[Key], Value]) -> None:
-        self._compute = compute
-
-    def __missing__(self, key: Key) -> Value:
-        value = self[key] = self._compute(key)
-        return value
 
 
 class Share:

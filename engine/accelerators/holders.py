@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from engine.accelerators.convert import Memo, Share
+from engine.accelerators.convert import Share
 from engine.accelerators.devices import Devices, by_kind, number
+from engine.accelerators.memo import Memo
 from engine.accelerators.usage import DeviceUsage
 from engine.model.inventory import Inventory, JobInventory, NodeHolder
 
@@ -28,7 +29,7 @@ def holders_by_node(usage: DeviceUsage) -> dict[str, list[NodeHolder]]:
     held: dict[tuple[str, str, str], list[Share]] = defaultdict(list)
     for pod in usage.device_pods:
         if pod.holds_room:
-            key = f"{pod.namespace}/{pod.group}"
+            key = pod.job_key
             holder = (key, f"{pod.namespace}/{names[key]}") if key in names else ("", pod.key)
             share = usage.converter.shares[pod.shape, usage.classes[pod.node]]
             held[pod.node, *holder].append(share)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from msgspec import structs
 
 from engine.accelerators.card_inventory import cards_by_node
-from engine.accelerators.convert import Memo, Share
+from engine.accelerators.convert import Share
 from engine.accelerators.counts import DeviceCounts, Model, count_node
 from engine.accelerators.devices import NONE, add_up, by_kind, number
+from engine.accelerators.memo import Memo
 from engine.accelerators.nodes import NodeClass
 from engine.accelerators.queue_inventory import queue_rows
 from engine.accelerators.ray.totals import ray_totals

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from engine.accelerators.convert import Memo, Share
+from engine.accelerators.convert import Share
 from engine.accelerators.devices import add_up, number, reported
 from engine.accelerators.members import devices_of, rest_of_minimum
+from engine.accelerators.memo import Memo
 from engine.accelerators.usage import DeviceUsage, counts
 from engine.model.pods import Pod
 from engine.model.results import DeviceRange, JobResult

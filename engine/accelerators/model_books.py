@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
-from engine.accelerators.convert import Memo
 from engine.accelerators.devices import ZERO, ByModel, add_exact
+from engine.accelerators.memo import Memo
 from engine.accelerators.model_names import matches_model
 from engine.accelerators.offers import Claims
 from engine.model.policy import Policy

@@ -109,10 +109,11 @@ class NodeClass:
     def _devices(self, resources: Resources) -> Devices:
         devices = {}
         for family, uses in self.uses(resources).items():
-            readings = self.readings(uses)
-            if readings:
-                count = readings[max(readings, key=lambda use: (_trust(use.row), readings[use]))]
-            devices[family] = Amount(count, count) if readings else UNKNOWN
+            if readings := self.readings(uses):
+                _, count = max((_trust(use.row), count) for use, count in readings.items())
+                devices[family] = Amount(count, count)
+            else:
+                devices[family] = UNKNOWN
         return devices
 
     def _stated_units(self, use: Use) -> Fraction | None:

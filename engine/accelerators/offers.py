@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 
-from engine.accelerators.convert import Converter, Memo
+from engine.accelerators.convert import Converter
 from engine.accelerators.devices import ZERO, add_exact
 from engine.accelerators.eligibility import NodeChoice
 from engine.accelerators.members import Members
+from engine.accelerators.memo import Memo
 from engine.accelerators.model_names import matches_model
 from engine.accelerators.nodes import NodeClass
 from engine.model.pods import PodShape
@@ -89,7 +90,6 @@ class Offers:
                 if matches_model(name, node.model(family)):
                     # A name that sizes a slice stands beside the one that counts the slices.
                     sizing = frozenset(use.name for use in uses if use.row.role == "each")
-                    ways |= {frozenset([use.name]) for use in uses if use.name not in sizing} or {
-                        sizing
-                    }
+                    counting = {frozenset([use.name]) for use in uses if use.name not in sizing}
+                    ways |= counting or {sizing}
         return ways

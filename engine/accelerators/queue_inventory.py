@@ -7,8 +7,8 @@ from fractions import Fraction
 from engine.accelerators.convert import CLAIMED, Share
 from engine.accelerators.counts import Model
 from engine.accelerators.devices import NONE, ZERO, Amount, add_exact, add_up, by_kind, number
+from engine.accelerators.model_accounts import ModelAccounts
 from engine.accelerators.model_books import ModelCaps
-from engine.accelerators.model_caps import ModelAccounts
 from engine.accelerators.usage import DeviceUsage
 from engine.model.inventory import ModelCapUse, ModelUse, QueueInventory
 from engine.model.policy import Policy, queues_under

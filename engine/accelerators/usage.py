@@ -6,10 +6,11 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
-from engine.accelerators.convert import Converter, Memo, Share
+from engine.accelerators.convert import Converter, Share
 from engine.accelerators.devices import NONE, ByModel, Devices, add_exact, add_up
 from engine.accelerators.eligibility import NodeChoice
 from engine.accelerators.members import Members, rest_of_minimum, split_minimum, still_to_come
+from engine.accelerators.memo import Memo
 from engine.accelerators.nodes import NodeClass
 from engine.accelerators.offers import Claims, Offers
 from engine.model.owners import Owners
@@ -73,7 +74,7 @@ class DeviceUsage:
         by_node, by_group = defaultdict(list), defaultdict(list)
         shares, classes = self.converter.shares, self.classes
         for pod in self.device_pods:
-            if pod.node and pod.holds_room:
+            if pod.holds_room:
                 share = shares[pod.shape, classes[pod.node]]
                 by_node[pod.node].append(share)
                 by_group[pod.namespace, pod.group].append(share)

@@ -11,8 +11,8 @@ from math import inf
 from msgspec import structs
 
 from engine.accelerators.devices import by_kind, number
+from engine.accelerators.model_accounts import ModelAccounts
 from engine.accelerators.model_books import Cap, ModelCaps, confined
-from engine.accelerators.model_caps import ModelAccounts
 from engine.accelerators.model_names import model_words
 from engine.model.node_groups import GROUP_LABEL, NodeGroups
 from engine.model.requests import pod_request

@@ -1,7 +1,9 @@
-"""Counts and lists as they stand in a sentence."""
+"""Counts, durations and lists as they stand in a sentence."""
 
 from collections.abc import Sequence
 from functools import lru_cache
+
+_TIME_UNITS = (("days", 86_400), ("h", 3600), ("min", 60))
 
 
 @lru_cache(maxsize=4096)
@@ -16,6 +18,14 @@ def number(amount: float) -> str:
 
 def counted(amount: float, noun: str) -> str:
     return f"{number(amount)} {noun}{'' if number(amount) == '1' else 's'}"
+
+
+def duration(seconds: float) -> str:
+    """In the largest unit of which there are two or more."""
+    for unit, size in _TIME_UNITS:
+        if seconds >= 2 * size:
+            return f"{number(round(seconds / size, 1))} {unit}"
+    return f"{number(round(seconds, 1))} s"
 
 
 def listed(items: Sequence[str], most: int = 6, *, more: int = 0) -> str:

@@ -3,16 +3,7 @@
 from collections.abc import Sequence
 
 from engine.model.replays import Comparison, Outcome
-from engine.text.phrases import counted, listed, number
-
-_UNITS = (("days", 86_400, 2), ("h", 3600, 2), ("min", 60, 2))  # each from so many of them
-
-
-def duration(seconds: float) -> str:
-    for unit, size, least in _UNITS:
-        if seconds >= size * least:
-            return f"{number(round(seconds / size, 1))} {unit}"
-    return f"{number(round(seconds, 1))} s"
+from engine.text.phrases import counted, duration, listed
 
 
 def describe_difference(means: Sequence[float], gained: int, lost: int, *, noise: bool) -> str:
@@ -37,12 +28,10 @@ def summarise_replay(outcome: Outcome, comparison: Comparison | None) -> str:
     sentences = [f"Replayed {counted(len(outcome.jobs), 'job')} on Volcano {outcome.release}."]
     if comparison:
         sentences.append(comparison.overall.message)
-        for effect in ("gains", "loses"):
+        for effect, plural in (("gains", "gain"), ("loses", "lose")):
             if names := [name for name, one in comparison.queues.items() if one.effect == effect]:
-                many = len(names) > 1
-                sentences.append(
-                    f"Queue{'s' * many} {listed(names)} {effect[: -1 if many else 5]}."
-                )
+                who, verb = ("Queues", plural) if len(names) > 1 else ("Queue", effect)
+                sentences.append(f"{who} {listed(names)} {verb}.")
     elif outcome.mean_wait_seconds is not None:
         sentences.append(f"The mean wait is {duration(outcome.mean_wait_seconds)}.")
     for stuck, verb in ((outcome.never_started, "start"), (outcome.never_ended, "end")):

@@ -9,8 +9,6 @@ from engine.text.doubts import describe_doubts
 from engine.text.phrases import counted, listed
 from engine.text.reasons import describe
 
-__all__ = ["describe", "describe_eviction", "summarise", "summarise_live"]
-
 _ONCE_GONE = "once the pods that are evicted or terminating are gone"
 # For a job that is certain, and for one that is not.
 _VERDICTS: dict[Verdict, tuple[str, str]] = {

@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 from msgspec import Struct
 
 from engine.accelerators.caps import CapAccounts
+from engine.accelerators.model_accounts import ModelAccounts
 from engine.accelerators.model_books import ModelCaps
-from engine.accelerators.model_caps import ModelAccounts
 from engine.accelerators.sharing.gate import ConsentGate
 from engine.accelerators.usage import DeviceUsage
 from engine.model.policy import Policy

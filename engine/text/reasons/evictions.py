@@ -4,7 +4,7 @@ from engine.model import reasons as r
 from engine.model.reasons import EvictionObstacle
 
 # `where` the action looks for victims, and the `flag` that lets a plugin choose them.
-OBSTACLES: dict[EvictionObstacle, str] = {
+_OBSTACLES: dict[EvictionObstacle, str] = {
     "not-configured": "it is not among the actions of the scheduler conf",
     "not-admitted": "it only works for admitted jobs",
     "not-starving": "Volcano does not count the job as starving",
@@ -31,7 +31,7 @@ OBSTACLES: dict[EvictionObstacle, str] = {
 
 
 def _obstacles(reason: r.NoEviction, where: str, flag: str) -> str:
-    return "; ".join(OBSTACLES[cause].format(where=where, flag=flag) for cause in reason.causes)
+    return "; ".join(_OBSTACLES[cause].format(where=where, flag=flag) for cause in reason.causes)
 
 
 def preempt_no_help(reason: r.PreemptDidNotHelp) -> str:

@@ -26,13 +26,13 @@ def describe_step(step: r.LimitStep, resource: str) -> str:
     }[step.source]
 
 
-def holder_name(holder: r.Holder) -> str:
+def _holder_name(holder: r.Holder) -> str:
     return f"{holder.job.partition('/')[0]}/{holder.name}"
 
 
 def describe_holder(holder: r.Holder, resource: str) -> str:
     """Without a `resource`, the amount is devices."""
-    name = holder_name(holder)
+    name = _holder_name(holder)
     amount = bare(resource, holder.amount) if resource else counted(holder.amount, "device")
     if holder.in_use is not None:
         return f"{name} counts with {amount}, its minimum, and uses {bare(resource, holder.in_use)}"
@@ -68,12 +68,12 @@ def _uncounted(reason: r.Shortfall) -> list[str]:
     """Why the numbers are not those of the queue's accounts."""
     sentences, resource = [], reason.resource
     if ahead := [holder for holder in reason.holders if holder.ahead]:
-        names = listed([holder_name(holder) for holder in ahead], _NAMED)
+        names = listed([_holder_name(holder) for holder in ahead], _NAMED)
         sentences.append(f"That is after {names}, ahead of it in this cycle.")
     if elastic := [holder for holder in reason.holders if holder.in_use is not None]:
         figures = [
             f"{bare(resource, h.amount)} of the {bare(resource, h.in_use or 0)} "
-            f"that {holder_name(h)} uses"
+            f"that {_holder_name(h)} uses"
             for h in elastic
         ]
         sentences.append(f"Admission counts only a job's minimum: {listed(figures, _NAMED)}.")

@@ -6,7 +6,7 @@ from engine.text.amounts import amount_of, bare
 from engine.text.phrases import counted, listed, number
 
 # For one node, and for several.
-NODE_CAUSES: dict[NodeCause, tuple[str, str]] = {
+_NODE_CAUSES: dict[NodeCause, tuple[str, str]] = {
     "cordoned": ("is cordoned", "are cordoned"),
     "selector": ("does not match its selector", "do not match its selector"),
     "taint": ("has a taint that it does not tolerate", "have a taint that it does not tolerate"),
@@ -29,7 +29,7 @@ NODE_CAUSES: dict[NodeCause, tuple[str, str]] = {
 
 
 def describe_nodes(count: r.NodeCount) -> str:
-    one, many = NODE_CAUSES[count.cause]
+    one, many = _NODE_CAUSES[count.cause]
     return f"{count.nodes:,} {(one if count.nodes == 1 else many).format(count.resource)}"
 
 

@@ -46,9 +46,8 @@ def _short(key: str) -> str:
     return key.partition("/")[2]
 
 
-def _pods(keys: Sequence[str], more: int = 0) -> str:
-    names, more = [_short(key) for key in keys[:_MOST_PODS]], more + len(keys[_MOST_PODS:])
-    return listed([*names, f"{more:,} more"] if more else names)
+def _pods(keys: Sequence[str], more: int) -> str:
+    return listed([_short(key) for key in keys], _MOST_PODS, more=more)
 
 
 def _request(request: r.CardRequest) -> str:
@@ -167,8 +166,7 @@ def node_group(reason: r.NodeGroupClosed) -> str:
 
 
 def csi_driver(reason: r.DriverMissing) -> str:
-    more = reason.nodes - len(reason.examples)
-    nodes = listed([*reason.examples, f"{more:,} more"] if more else reason.examples)
+    nodes = listed(reason.examples, more=reason.nodes - len(reason.examples))
     return (
         f"The volume of claim {reason.claim} needs the CSI driver {reason.driver}, which the "
         f"CSINode of {nodes} does not list. Run the driver's node plugin there or, if it has "

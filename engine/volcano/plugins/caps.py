@@ -7,8 +7,8 @@ import numpy as np
 
 from engine.accelerators.caps import CapAccounts
 from engine.accelerators.convert import Share
+from engine.accelerators.model_accounts import ModelAccounts
 from engine.accelerators.model_books import Cap
-from engine.accelerators.model_caps import ModelAccounts
 from engine.model.pods import Pod
 from engine.model.reach import Placement
 from engine.model.reasons import Reason

@@ -8,7 +8,8 @@ from engine.model.reasons import Reason
 from engine.model.selectors import NodeTerm, Requirement, Taint
 from engine.model.snapshot import Budget, Claim, Node, Quota, StorageClass, Volume
 from engine.report import eviction_json, job_json
-from engine.text import REASON_LABELS, REASONS
+from engine.text import REASON_LABELS
+from engine.text.reasons import REASONS
 from tests.support.builders import ALL_ACTIONS, GPU, Cluster, amounts, conf, shape
 from tests.support.recordings import decide_bytes, generated
 from tests.support.tools import ROOT
