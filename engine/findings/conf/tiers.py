@@ -7,7 +7,7 @@ from itertools import chain
 from engine.model.reasons import ClusterOvercommit, QueueCapability, Reason
 from engine.model.results import Decisions, Finding
 from engine.text.phrases import counted, listed
-from engine.volcano.conf import Conf, load_conf_document, parse_conf
+from engine.volcano.conf import Conf, load_conf_document
 from engine.volcano.conf_text import move_plugin, rewrite
 from engine.volcano.extender import DECIDING_PLUGINS
 
@@ -119,6 +119,7 @@ def _victim_checks(
             f"If that tier offers none, the choice falls to {listed(tiers[1])}, "
             f"and nothing ensures that {promises(first)}."
         )
+    joined = text and _joined(text, tuple(chain(*tiers[:-1])), beside=tiers[-1][0])
     evictions = [eviction for eviction in decisions.evictions if eviction.action == action]
     yield Finding(
         code="conf-victim-check-off",
@@ -128,15 +129,14 @@ def _victim_checks(
         f"{VICTIM_FLAGS[action]}: false on the plugins that are not to choose victims.",
         jobs=tuple(sorted({eviction.job for eviction in evictions})),
         queues=tuple(sorted({eviction.queue for eviction in evictions if eviction.below_share})),
-        evidence={"action": action, "tiers": tiers, "conf": text and _joined(text, action)},
+        evidence={"action": action, "tiers": tiers, "conf": joined},
     )
 
 
 @lru_cache(maxsize=64)
-def _joined(text: str, action: str) -> str:
-    """The conf with all plugins that choose the action's victims in the last of their tiers."""
-    *earlier, last = victim_tiers(parse_conf(text), action)
+def _joined(text: str, plugins: tuple[str, ...], beside: str) -> str:
+    """The conf with these plugins moved into the tier of another."""
     document = load_conf_document(text)
-    for name in chain(*earlier):
-        move_plugin(document, name, beside=last[0])
+    for name in plugins:
+        move_plugin(document, name, beside=beside)
     return rewrite(text, document)

@@ -74,6 +74,8 @@ def edit_conf(draft: Draft, edits: Sequence[Edit]) -> None:
 def _edited(old: str, edits: tuple[Edit, ...], version: str) -> tuple[str, tuple[str, ...]]:
     refused = bool(parse_conf(old, version).refusal)
     document = _mended(old) if refused else load_conf_document(old)
+    if document is None:  # an empty file, which some releases accept
+        raise RefusedError
     phrases = [f'write the conf\'s actions as "{document["actions"]}"'] if refused else []
     try:
         phrases += [_apply(document, edit) for edit in edits if not isinstance(edit, MendActions)]
@@ -136,7 +138,8 @@ def _mended(text: str) -> Document:
 def _apply(document: Document, edit: Edit) -> str:
     match edit:
         case SetAction(action=action, value=present):
-            document["actions"] = ", ".join(_with_action(document["actions"], edit))
+            written = str(document.get("actions") or "")
+            document["actions"] = ", ".join(_with_action(written, edit))
             if present:
                 return f"add the {action} action to the scheduler conf"
             return f"drop the {action} action from the scheduler conf"
@@ -167,7 +170,7 @@ def _apply(document: Document, edit: Edit) -> str:
 
 
 def _with_action(written: str, edit: SetAction) -> list[str]:
-    actions = [name for name in map(str.strip, written.split(",")) if name != edit.action]
+    actions = [name for name in map(str.strip, written.split(",")) if name not in ("", edit.action)]
     if edit.value and edit.action == "allocate":
         actions.insert(actions[:1] == ["enqueue"], "allocate")
     elif edit.value:

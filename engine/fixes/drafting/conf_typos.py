@@ -15,7 +15,7 @@ from engine.volcano.conf_text import Document, find_plugin, plugin_entries
 @lru_cache(maxsize=64)
 def conf_typos(text: str) -> tuple[MendTypo, ...]:
     """For a conf that Volcano accepts."""
-    entries = plugin_entries(load_conf_document(text))
+    entries = plugin_entries(load_conf_document(text) or {})
     return tuple(typo for _, entry in entries for typo in _typos(entry))
 
 

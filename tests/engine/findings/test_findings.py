@@ -9,6 +9,7 @@ from engine.model.pods import OwnerRef
 from engine.model.policy import Policy
 from engine.model.snapshot import Queue
 from engine.model.workloads import Workload
+from engine.volcano.conf import parse_conf
 from manifests.policy_file import catalogue
 from tests.support import advice as objects
 from tests.support import raw_objects as raw
@@ -132,6 +133,14 @@ def test_a_busy_and_healthy_cluster_has_none():
 def test_a_conf_that_contains_itself_is_still_judged():
     findings = found(Cluster(conf("allocate, reclaim") + "loop: &loop [*loop]\n"))
     assert [finding.code for finding in findings] == ["conf-ignored", "conf-victim-check-off"]
+
+
+def test_tiers_are_joined_in_a_conf_that_only_an_older_release_accepts():
+    text = conf("allocate, reclaim, alocate", first=["gang"], second=["proportion"])
+    cluster = objects.Cluster(raw.base(text), version="1.12")
+    (finding,) = (each for each in found(cluster) if each.code == "conf-victim-check-off")
+    joined = parse_conf(finding.evidence["conf"], "1.12")
+    assert [[entry.name for entry in tier] for tier in joined.tiers] == [[], ["proportion", "gang"]]
 
 
 def one_node(text=None):
