@@ -17,7 +17,6 @@ from engine.findings.scheduler import (
     ignored_pod_findings,
     ignored_pods,
     scheduler_findings,
-    unless_custom,
 )
 from engine.findings.topology import topology_findings
 from engine.model.policy import Policy
@@ -54,7 +53,7 @@ def setup_findings(
     """Those on the conf, the queues and idle reservations."""
     text = policy.conf_text(snapshot)
     return (
-        *unless_custom(conf_file_findings(text, conf), conf, snapshot.scheduler),
+        *conf_file_findings(text, conf, snapshot.scheduler),
         *tier_findings(text, conf, decisions),
         *extender_findings(conf),
         *queue_findings(snapshot, policy, conf, decisions),

@@ -1,10 +1,10 @@
 """The scheduler itself: whether it runs, what it loads, and the pods that it passes over."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from engine.model.pods import Pod
 from engine.model.results import Decisions, Finding
-from engine.model.snapshot import SchedulerSetup, Snapshot
+from engine.model.snapshot import Snapshot
 from engine.simulation.effects import BLOCKED
 from engine.text.phrases import counted, listed
 from engine.text.reasons import describe
@@ -43,20 +43,6 @@ def scheduler_findings(snapshot: Snapshot, conf: Conf, decisions: Decisions) -> 
             remedy="Where a verdict differs from Volcano's own message, trust the message.",
             evidence={"plugins": names},
         )
-
-
-def unless_custom(findings: Iterable[Finding], conf: Conf, setup: SchedulerSetup) -> list[Finding]:
-    """What Volcano does not know in its conf may be for a plugin that it loads."""
-    if not loads_plugins(setup) or not (names := custom_plugins(conf, setup)):
-        return list(findings)
-    return [
-        finding
-        for finding in findings
-        if finding.code != "conf-ignored"
-        or not (
-            finding.evidence["key"] in names or finding.evidence["place"] == "in configurations"
-        )
-    ]
 
 
 def ignored_pods(snapshot: Snapshot) -> list[Pod]:

@@ -36,11 +36,14 @@ def find_cuts(old: Side, new: Side) -> Iterator[Cut]:
 def _capabilities(old: Side, new: Side) -> Iterator[Cut]:
     for name, queue in sorted(new.decisions.queues.items()):
         earlier = old.decisions.queues.get(name)
+        # Without hierarchy, a capability holds only for the queue's own jobs.
+        binds_below = queue.with_children is not None and queue.with_children.binding
+        waiting = [group for group in new.waiting[name] if binds_below or group.queue == name]
         for resource, limit in queue.real_capability.items():
             before = earlier.real_capability.get(resource) if earlier else None
             if earlier is None or (before is not None and before <= limit * _SLACK):
                 continue
-            needs = {group.key: _minimum(new, group, resource) for group in new.waiting[name]}
+            needs = {group.key: _minimum(new, group, resource) for group in waiting}
             # The capability in force also falls with the nodes, and with others' guarantees.
             own = queue.capability.get(resource) == limit
             subject = "capability" if own else "capability in force"

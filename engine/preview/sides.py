@@ -59,8 +59,9 @@ class Side:
         return groups
 
     def faults(self) -> list[Finding]:
+        text = self.policy.conf_text(self.snapshot)
         return [
-            *conf_file_findings(self.policy.conf_text(self.snapshot), self.conf),
+            *conf_file_findings(text, self.conf, self.snapshot.scheduler),
             *setting_findings(self.snapshot, self.policy, self.conf, self.decisions),
             *topology_findings(self.snapshot, self.conf, self.decisions),
         ]

@@ -15,9 +15,11 @@ from engine.findings.conf.arguments import (
 from engine.findings.conf.ignored import ignored
 from engine.findings.conf.releases import of_other_releases
 from engine.model.results import Finding
+from engine.model.snapshot import SchedulerSetup
 from engine.text.spelling import nearest
 from engine.volcano.conf import ACTIONS, FLAGS, Arguments, Conf, load_conf_document
 from engine.volcano.durations import parse_duration
+from engine.volcano.unmodelled.setup import custom_plugins, loads_plugins
 
 _TOP_KEYS = ("actions", "tiers", "configurations", "metrics")
 _TYPE_WORDS = {
@@ -36,7 +38,7 @@ _EXCLUSIVE = (
 )
 
 
-def conf_file_findings(text: str | None, conf: Conf) -> Iterator[Finding]:
+def conf_file_findings(text: str | None, conf: Conf, setup: SchedulerSetup) -> Iterator[Finding]:
     if conf.refusal:
         yield Finding(
             code="conf-refused",
@@ -50,9 +52,18 @@ def conf_file_findings(text: str | None, conf: Conf) -> Iterator[Finding]:
         )
     elif text is not None:
         document = load_conf_document(text) or {}
-        yield from _document(document)
-        yield from of_other_releases(document, conf.release)
+        custom = custom_plugins(conf, setup) if loads_plugins(setup) else []
+        for finding in (*_document(document), *of_other_releases(document, conf.release)):
+            if not _may_be_for(custom, finding):
+                yield finding
         yield from _device_sharing(conf)
+
+
+def _may_be_for(custom: list[str], finding: Finding) -> bool:
+    """What Volcano does not know in its conf may be for a plugin that it loads."""
+    if not custom or finding.code != "conf-ignored":
+        return False
+    return finding.evidence["key"] in custom or finding.evidence["place"] == "in configurations"
 
 
 def _document(document: dict[Any, Any]) -> Iterator[Finding]:

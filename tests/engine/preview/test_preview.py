@@ -149,6 +149,31 @@ def test_a_cut_under_what_a_waiting_job_needs_is_harm():
     assert (cut.used, [key.partition("/")[2] for key in cut.jobs]) == (0, ["next"])
 
 
+@pytest.mark.parametrize(
+    ("plugin", "cut"),
+    [
+        pytest.param("name: capacity, enableHierarchy: true", ["a", "org"], id="a tree"),
+        pytest.param("capacity", [], id="capacity without hierarchy"),
+        pytest.param("proportion", [], id="proportion"),
+    ],
+)
+def test_a_parents_capability_strands_a_childs_job_only_where_it_binds(plugin, cut):
+    cluster = Cluster(conf(second=["predicates", plugin])).node("n0")
+    cluster.queue("org", capability=amounts(gpu=8)).queue("a", parent="org")
+    cluster.job("old", amounts(gpu=6), on="n0").job("next", amounts(gpu=4), queue="a")
+    result = change(cluster.snapshot, org={"capability": {GPU: 2}})
+    assert [each.queue for each in result.cuts] == cut
+
+
+@pytest.mark.parametrize(("flags", "ignored"), [((), True), (("--plugins-dir=plugins",), False)])
+def test_a_new_plugin_is_not_called_ignored_where_the_scheduler_may_load_it(flags, ignored):
+    snapshot = busy().snapshot
+    snapshot = structs.replace(snapshot, scheduler=structs.replace(snapshot.scheduler, flags=flags))
+    after = Policy(scheduler_conf=conf(second=["predicates", "volcano-npu"]))
+    warnings = preview(snapshot, Policy(), after, NOW).warnings
+    assert any("ignores volcano-npu" in warning for warning in warnings) is ignored
+
+
 def test_taking_away_a_node_group_in_use_is_harm():
     snapshot = busy(conf(second=["predicates", "proportion", "nodegroup"])).snapshot
     [cut] = change(snapshot, research={"node_groups": {"required": []}}).cuts
