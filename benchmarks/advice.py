@@ -111,7 +111,7 @@ def rows() -> Iterator[Row]:
     snapshot, policy = _read(cluster_file("medium")), Policy()
     decisions = decide(snapshot, policy, NOW)
     usage = DeviceUsage(snapshot, Converter(policy.accelerator_mappings))
-    conf = parse_conf(snapshot.scheduler.conf, snapshot.scheduler.version)
+    conf = parse_conf(policy.conf_text(snapshot), snapshot.scheduler.version)
     on_setup = partial(setup_findings, snapshot, policy, conf, NOW, decisions)
     for which, work, goal in (
         ("findings on queues, reservations, conf", on_setup, "under 3%"),

@@ -1,11 +1,12 @@
 """Edits to jobs. A merge patch replaces a list whole, so none of them touches an owner's lists."""
 
+from collections import Counter
 from collections.abc import Sequence
-from fractions import Fraction
 from typing import Any
 
 from msgspec import structs
 
+from engine.accelerators.devices import ZERO, add_exact
 from engine.fixes.changes import Patch, group_target, owner_target
 from engine.fixes.drafting.draft import Draft, RefusedError
 from engine.fixes.edits import (
@@ -18,9 +19,9 @@ from engine.fixes.edits import (
 )
 from engine.fixes.jobs import over_reserved, pods_of, volcano_job, with_group
 from engine.model.owners import Owners
+from engine.model.pods import Pod
 from engine.model.quantity import Resources, format_quantity
-from engine.model.quota_names import request_of
-from engine.model.requests import total_request
+from engine.model.quotas import pod_usage
 from engine.model.snapshot import PodGroup, Snapshot
 from engine.model.workloads import Workload
 from engine.simulation.assumed import rest_of_gang
@@ -62,7 +63,7 @@ def _edit(draft: Draft, edit: _JobEdit) -> None:
     match edit:
         case SetMinimum():
             count = int(edit.value)
-            amounts = _first_requests(draft.snapshot, group, workload, count)
+            amounts = _min_resources(draft.snapshot, group, workload, count)
             fields = {"min_member": count, "min_resources": amounts}
             spec: Patch = {"minMember": count}
             if amounts is not None:
@@ -100,25 +101,30 @@ def _edit(draft: Draft, edit: _JobEdit) -> None:
     draft.express(None)
 
 
-def _first_requests(
+def _min_resources(
     snapshot: Snapshot, group: PodGroup, workload: Workload | None, count: int
 ) -> Resources | None:
-    """The `minResources` of a job with a lower minimum, as Volcano's job controller sums it."""
+    """Those of a job with a lower minimum, as Volcano's job controller sums them."""
     if group.min_resources is None:
         return None
-    if workload:
-        values = {cls.name: cls.value for cls in snapshot.priority_classes}
-        templates = sorted(workload.templates, key=lambda t: -values.get(t.pod.priority_class, 0))
-        pods = [t.pod for t in templates for _ in range(min(t.replicas, count))]
-    else:
-        pods = pods_of(snapshot, group)
+    pods = _task_pods(snapshot, group, workload, count) if workload else pods_of(snapshot, group)
     if len(pods) < count:
         raise RefusedError
-    total = total_request(pods[:count]) | {"pods": Fraction(count)}
-    # The controller also writes each request under the name that a quota knows it by.
-    plain = {name: request_of(name) for name in group.min_resources}
-    share = Fraction(count, group.min_member)
-    return {
-        name: total.get(plain[name], amount * share if name.startswith("limits.") else Fraction(0))
-        for name, amount in group.min_resources.items()
-    }
+    total = add_exact((pod_usage(pod.shape, plain_devices=True), 1) for pod in pods[:count])
+    return {name: total.get(name, ZERO) for name in group.min_resources}
+
+
+def _task_pods(snapshot: Snapshot, group: PodGroup, workload: Workload, count: int) -> list[Pod]:
+    """By priority. If `count` covers every task's own minimum, those pods come first."""
+    values = {cls.name: cls.value for cls in snapshot.priority_classes}
+    templates = sorted(workload.templates, key=lambda t: -values.get(t.pod.priority_class, 0))
+    minimums = Counter(group.min_task_member)
+    if count < minimums.total():
+        minimums.clear()
+    first, rest = [], []
+    for template in templates:
+        own = min(template.replicas, minimums[template.pod.role])
+        minimums[template.pod.role] -= own
+        first += [template.pod] * own
+        rest += [template.pod] * min(template.replicas - own, count)
+    return first + rest

@@ -13,6 +13,7 @@ from engine.fixes.situation import Situation
 from engine.model.pods import Container, PodShape
 from engine.model.quantity import Resources, is_bytes
 from engine.model.quota_names import request_of, resource_of
+from engine.model.quotas import pod_limits
 from engine.model.reasons import NeverFits, NoNodeFits, Shortfall
 from engine.model.reasons.mistakes import NearName
 from engine.model.requests import pod_request
@@ -122,7 +123,7 @@ def smaller_pods(prover: Prover) -> list[str]:
     )
     if not reason or not reason.resource or not reason.requested or any(p.node for p in pods):
         return []
-    resource = reason.resource
+    resource = request_of(reason.resource)
     requests = {pod.shape: pod_request(pod.shape) for pod in pods}
     largest = max((request.get(resource, 0) for request in requests.values()), default=0)
     unit = 2**20 if is_bytes(resource) else Fraction(1, 10) if resource == "cpu" else 1
@@ -148,8 +149,11 @@ def _capped(
 ) -> PodShape:
     if request.get(resource, 0) <= most:
         return shape
-    container = Container("main", {**request, resource: most})
-    return structs.replace(shape, containers=(container,), pod_requests={}, overhead={})
+    # A quota also counts the limits, which stay.
+    container = Container("main", {**request, resource: most}, limits=pod_limits(shape))
+    return structs.replace(
+        shape, containers=(container,), pod_requests={}, pod_limits={}, overhead={}
+    )
 
 
 def _with_shapes(

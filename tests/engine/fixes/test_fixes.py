@@ -216,3 +216,51 @@ def test_names_stay_one_word_of_a_command(name):
         assert words[words.index(name) - 1] == "job.batch.volcano.sh"
         assert f"--namespace={name}" in words
         assert ("--" in words[: words.index(name)]) == name.startswith("-")
+
+
+TIERS = "tiers:\n- plugins:\n  - name: predicates\n"
+ADD_ALLOCATE = "Add the allocate action to the scheduler conf. The job then starts."
+
+
+@pytest.mark.parametrize(
+    ("text", "fixes"),
+    [
+        pytest.param("# nothing\n", [], id="only a comment"),
+        pytest.param(TIERS, [ADD_ALLOCATE], id="no actions"),
+        pytest.param(f"actions:\n{TIERS}", [ADD_ALLOCATE], id="empty actions"),
+        pytest.param(f"actions: 5\n{TIERS}", [ADD_ALLOCATE], id="a number"),
+    ],
+)
+def test_a_conf_without_actions_on_a_release_that_accepts_it(text, fixes):
+    cluster = Cluster([*base(text), *job("new", 2)], version="1.12")
+    advice = cluster.advice("ml/new")
+    assert [fix["message"] for fix in advice["fixes"] if fix["commands"]] == fixes
+    assert_true(cluster, "ml/new", advice)
+
+
+def task(name, replicas, cpu, limit, **fields):
+    resources = {"requests": {"cpu": str(cpu)}, "limits": {"cpu": str(limit), **gpus(2)}}
+    spec = {"containers": [{"name": "main", "resources": resources}]}
+    return {"name": name, "replicas": replicas, "template": {"spec": spec}, **fields}
+
+
+@pytest.mark.parametrize(
+    ("minimums", "cpu", "limit"),
+    [
+        pytest.param({}, 4, 8, id="the first task's pods"),
+        pytest.param({"minAvailable": 1}, 8, 16, id="each task's minimum first"),
+    ],
+)
+def test_a_lower_minimum_reserves_what_the_job_controller_would(minimums, cpu, limit):
+    owner = volcano_job("new", 2, size=8)
+    owner["spec"]["tasks"] = [task("a", 4, 1, 2, **minimums), task("b", 4, 5, 10, **minimums)]
+    reserved = {"cpu": "24", "limits.cpu": "48", **gpus(16)}
+    roles = dict.fromkeys("ab", minimums.get("minAvailable", 4))
+    group = job(
+        "new", 2, size=8, pods=False, owner=owner, minResources=reserved, minTaskMember=roles
+    )
+    fix = Cluster([*base(), owner, *group]).advice("ml/new")["fixes"][0]
+    assert fix["changes"][-1]["patch"]["spec"] == {
+        "minMember": 4,
+        "minResources": {"cpu": str(cpu), "limits.cpu": str(limit), **gpus(8)},
+    }
