@@ -2,8 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from queuewarden.offline.changes import OPTIONS, add_change_options, has_change
-
+_CHANGE_OPTIONS = "--policy, --conf, --change, --drain, --add-nodes or --to-version"
 _DESCRIPTIONS = {
     "evaluate": "Give every job's verdict and reason. A manifest beside a dump is a dry run.",
     "explain": "Give one job's full answer, with proved fixes.",
@@ -55,7 +54,7 @@ def parse_arguments(argv: list[str]) -> Namespace:
             "--jobs", metavar="CSV", required=True, help="the jobs to submit, each with its times"
         )
     if tries:
-        add_change_options(parser)
+        _add_change_options(parser)
     if command == "preview":
         parser.add_argument(
             "--fail-on-harm",
@@ -73,5 +72,26 @@ def parse_arguments(argv: list[str]) -> Namespace:
     if not arguments.files and arguments.context is None:
         parser.error("give the cluster, as a FILE or with --context")
     if command == "preview" and not has_change(arguments):
-        parser.error(f"give the change to try, with {OPTIONS}")
+        parser.error(f"give the change to try, with {_CHANGE_OPTIONS}")
     return arguments
+
+
+def _add_change_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--conf", metavar="FILE", help="the scheduler conf to try: bare, a ConfigMap or Helm values"
+    )
+    for option, value, text in (
+        ("--change", "FILE", "Queues, Nodes, the scheduler's ConfigMap or the Helm chart's values"),
+        ("--drain", "SELECTOR", "try it without the nodes that this label selector matches"),
+        ("--add-nodes", "NODE=COUNT", "try it with so many more nodes like this one"),
+        ("--current-policy", "FILE", "the policy to compare with, in place of none"),
+    ):
+        parser.add_argument(
+            option, metavar=value, action="append", default=[], help=f"{text}; may be repeated"
+        )
+    parser.add_argument("--to-version", metavar="V", help="try it on this release, such as 1.16")
+
+
+def has_change(arguments: Namespace) -> bool:
+    names = ("policy", "conf", "change", "drain", "add_nodes", "to_version")
+    return any(getattr(arguments, name) for name in names)

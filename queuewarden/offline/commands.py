@@ -28,8 +28,8 @@ from engine.report import (
 from engine.report.starts import start_fields
 from manifests import build_snapshot, dump_lines, read_paths
 from manifests.errors import printable
-from queuewarden.offline.changes import has_change, read_sides
-from queuewarden.offline.inputs import read_objects, read_policy
+from queuewarden.offline.arguments import has_change
+from queuewarden.offline.inputs import read_objects, read_policy, read_sides
 from queuewarden.offline.output import Progress, print_json, progress
 from queuewarden.offline.policy_findings import new_queues, policy_findings
 from queuewarden.offline.reports import EvaluateReport, ExplainReport
@@ -63,7 +63,7 @@ def evaluate(arguments: Namespace) -> int:
     if arguments.output == "json":
         print_json(report)
     else:
-        from queuewarden.offline.tables import show_evaluation
+        from queuewarden.offline.tables.jobs import show_evaluation
 
         new = [group.key for group in snapshot.groups if group.from_manifest]
         show_evaluation(report, result.inventory, new, result.decisions.name_of)
@@ -99,7 +99,7 @@ def explain(arguments: Namespace) -> int:
     if arguments.output == "json":
         print_json(job)
     else:
-        from queuewarden.offline.tables import show_job
+        from queuewarden.offline.tables.jobs import show_job
 
         show_job(job, decisions.name_of)
     return 0
@@ -118,11 +118,11 @@ def preview(arguments: Namespace) -> int:
     if arguments.output == "json":
         print_json(report)
     elif arguments.output == "markdown":
-        from queuewarden.offline.markdown import preview_markdown
+        from queuewarden.offline.tables.markdown import preview_markdown
 
         print(preview_markdown(report), end="")
     else:
-        from queuewarden.offline.tables import show_preview
+        from queuewarden.offline.tables.previews import show_preview
 
         show_preview(report)
     return int(arguments.fail_on_harm and result.harms)
@@ -153,7 +153,7 @@ def replay(arguments: Namespace) -> int:
     if arguments.output == "json":
         print_json(report)
     else:
-        from queuewarden.offline.replays import show_replay
+        from queuewarden.offline.tables.replays import show_replay
 
         show_replay(result, report["findings"])
     return 0

@@ -1,9 +1,14 @@
-"""The cluster, the policy and the conf that a command is given."""
+"""The cluster, the policy and the change that a command is given."""
 
+from argparse import Namespace
 from collections.abc import Iterable
 
+from msgspec import structs
+
+from engine.model.change import ClusterChange
 from engine.model.policy import Policy
 from manifests import InputError, Objects, load, open_paths, read_paths
+from manifests.changes import read_change
 from manifests.conf_file import conf_in
 from manifests.documents import as_utf8
 from manifests.policy_file import merge_policies, parse_policy, with_catalogue
@@ -24,7 +29,23 @@ def read_policy(paths: Iterable[str]) -> Policy:
     return with_catalogue(merge_policies(parse_policy(*file) for file in read_paths(paths)))
 
 
-def read_conf(path: str) -> str:
+def read_sides(arguments: Namespace) -> tuple[Policy, Policy, ClusterChange]:
+    """The policy before and after, and the change to the cluster."""
+    before = read_policy(arguments.current_policy)
+    after = read_policy(arguments.policy) if arguments.policy else before
+    change = read_change(
+        read_paths(arguments.change),
+        arguments.drain,
+        arguments.add_nodes,
+        arguments.to_version or "",
+    )
+    if arguments.conf:
+        after = structs.replace(after, scheduler_conf=_read_conf(arguments.conf))
+        change = structs.replace(change, conf=None)
+    return before, after, change
+
+
+def _read_conf(path: str) -> str:
     ((name, data),) = read_paths([path])
     if len(data) > _MAX_CONF_BYTES:
         raise InputError("larger than a ConfigMap's limit of 1 MiB", name)

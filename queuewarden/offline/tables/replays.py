@@ -6,8 +6,8 @@ from engine.model.replays import ByKind, Difference, Outcome, Replay, Shift, Tot
 from engine.replay import duration
 from engine.report import Json
 from engine.text import number
-from queuewarden.offline.sections import show_findings
-from queuewarden.offline.terminal import Cell, Terminal, text
+from queuewarden.offline.tables.sections import show_findings
+from queuewarden.offline.tables.terminal import Cell, Terminal, text
 
 _EFFECTS = {
     "gains": ("gains", "green"),

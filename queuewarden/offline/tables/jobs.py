@@ -1,4 +1,4 @@
-"""The commands' answers, made for reading: what needs attention comes first."""
+"""Verdicts, of all jobs and of one. What needs attention comes first."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -8,19 +8,19 @@ from rich.text import Text
 from engine.model.inventory import Inventory
 from engine.report import Json
 from engine.text import counted, number
-from queuewarden.offline.queues import share_changes, show_queues
-from queuewarden.offline.sections import (
+from queuewarden.offline.tables.inventory import show_inventory
+from queuewarden.offline.tables.queues import show_queues
+from queuewarden.offline.tables.sections import (
     VERDICT_STYLES,
     NameOf,
     devices,
     show_advice,
     show_evictions,
     show_findings,
-    show_inventory,
     show_reasons,
     verdict,
 )
-from queuewarden.offline.terminal import MAX_ROWS, Cell, Terminal, text
+from queuewarden.offline.tables.terminal import MAX_ROWS, Cell, Terminal, text
 
 
 def show_evaluation(
@@ -92,32 +92,6 @@ def show_job(job: Json, name_of: NameOf) -> None:
     show_findings(out, job["findings"])
 
 
-def show_preview(report: Json) -> None:
-    out = Terminal()
-    out.line(text(report["summary"], "bold red" if report["harms"] else "bold"))
-    for refusal in report["refusals"]:
-        out.line(text(f"Volcano would refuse it. {refusal['message']}", "red"))
-    for harm in (*report["errors"], *(cut["message"] for cut in report["cuts"])):
-        out.line(text(harm, "red"))
-    for warning in report["warnings"]:
-        out.line(text(warning, "yellow"))
-    titles = {"evicted": "Evicted", "stalls": "Stalls", "starts": "Starts", "other": "Also changes"}
-    for key, title in titles.items():
-        if report[key]:
-            out.heading(title)
-            rows = [
-                (_change_name(c), c["queue"], verdict(c["before"]), verdict(c["after"]))
-                for c in report[key]
-            ]
-            details = [[c["summary"], *_not_modelled(c)] for c in report[key]]
-            out.table(("Job", "Queue", "Before", "After"), rows, details)
-    show_evictions(out, report["evictions"])
-    if shares := [row for queue in report["queues"] for row in share_changes(queue)]:
-        out.heading("Queue shares")
-        out.table(("Queue", "What", "Before", "After"), shares)
-    show_findings(out, report["findings"])
-
-
 def _tally(verdicts: Iterable[str]) -> str:
     counts = Counter(verdicts)
     return ", ".join(f"{counts[v]:,} {v}" for v in VERDICT_STYLES if counts[v]) or "no jobs"
@@ -125,10 +99,6 @@ def _tally(verdicts: Iterable[str]) -> str:
 
 def _name(job: Json) -> str:
     return f"{job['namespace']}/{job['name']}"
-
-
-def _change_name(change: Json) -> str:
-    return f"{change['job'].partition('/')[0]}/{change['name']}"
 
 
 def _attention(job: Json) -> tuple[bool, int]:
@@ -146,11 +116,6 @@ def _verdicts(job: Json) -> Text:
     doubt = Text("" if job["certain"] else "uncertain: ", "bold yellow")
     under_policy = Text(f" (policy: {job['verdict']})" if job["live"] else "", "dim")
     return Text.assemble(doubt, verdict(_in_cluster(job)), under_policy)
-
-
-def _not_modelled(job: Json) -> Iterator[Text]:
-    if job["not_modelled"]:
-        yield text(f"Not modelled: {'; '.join(job['not_modelled'])}.", "yellow")
 
 
 def _show_jobs(out: Terminal, title: str, jobs: Sequence[Json]) -> None:

@@ -1,16 +1,13 @@
 """The parts that several answers are made of."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
-import msgspec
 import yaml
 from rich.text import Text
 
-from engine.model.inventory import Inventory, RayTotals
 from engine.report import Json
 from engine.text import humanise, listed, number
-from queuewarden.offline.card_models import show_models
-from queuewarden.offline.terminal import MAX_ROWS, Terminal, text
+from queuewarden.offline.tables.terminal import MAX_ROWS, Terminal, text
 
 NameOf = Callable[[str], str]  # from a job's key to the name that people know
 
@@ -130,44 +127,3 @@ def show_findings(out: Terminal, findings: Sequence[Json]) -> None:
             for line in finding["remedy"].splitlines():
                 out.line(line, indent=2)
     out.more(len(findings))
-
-
-def show_inventory(out: Terminal, inventory: Inventory) -> None:
-    if inventory.kinds:
-        out.heading("Accelerators")
-        headers = ("Kind", "Total", "Used", "Reserved", "Free", "Unusable", "Most unused on a node")
-        rows = [
-            (
-                kind,
-                f"{'at least ' if row.total_bounds else ''}{number(row.total)}",
-                f"{'at least ' if row.used_bounds else ''}{number(row.used)}",
-                f"{'at least ' if row.reserved_bounds else ''}{number(row.reserved)}",
-                *map(number, (row.free, row.unusable, row.largest_free_block)),
-            )
-            for kind, row in inventory.kinds.items()
-        ]
-        out.table(headers, rows)
-    show_models(out, inventory)
-    if inventory.ray:
-        out.heading("Ray")
-        columns = ("Workload", "Devices", "desiredGPU", "desiredTPU")
-        out.table(columns, list(map(_ray_row, inventory.ray)), list(map(_ray_start, inventory.ray)))
-
-
-def _ray_row(workload: RayTotals) -> tuple[str, ...]:
-    return (
-        f"{workload.kind} {workload.namespace}/{workload.name}",
-        devices(msgspec.to_builtins(workload)) or "none",
-        f"{workload.desired_gpu:g}",
-        f"{workload.desired_tpu:g}",
-    )
-
-
-def _ray_start(workload: RayTotals) -> Iterator[str]:
-    for group in workload.groups:
-        parameters = {"num-gpus": group.num_gpus, "resources": group.resources}
-        passed = " ".join(f"--{key}={value}" for key, value in parameters.items() if value)
-        if group.own_command:
-            yield f"{group.name} starts Ray with its own command"
-        elif passed:
-            yield f"{group.name} starts Ray with {passed}"

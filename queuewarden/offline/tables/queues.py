@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from engine.report import Json
 from engine.text import bare, humanise
-from queuewarden.offline.terminal import Terminal
+from queuewarden.offline.tables.terminal import Terminal
 
 
 def show_queues(out: Terminal, queues: Mapping[str, Json]) -> None:

@@ -11,12 +11,11 @@ from textwrap import fill
 from engine.report import Json
 from engine.text import counted
 from manifests.errors import printable
-from queuewarden.offline.queues import share_changes
+from queuewarden.offline.tables.previews import CHANGE_TITLES, job_name, problems, share_rows
 
 # With these a comment stays below GitHub's limit of 65,536 characters.
 _MAX_ROWS = 25
 _MAX_CHARACTERS = 60_000
-_TITLES = {"evicted": "Evicted", "stalls": "Stalls", "starts": "Starts", "other": "Also changes"}
 
 
 def preview_markdown(report: Json) -> str:
@@ -32,26 +31,20 @@ def preview_markdown(report: Json) -> str:
 def _parts(report: Json) -> Iterator[str]:
     yield f"### Queuewarden: {'this change does harm' if report['harms'] else 'no harm found'}"
     yield report["summary"]  # our own words and counts
-    problems = [f"Volcano would refuse it. {one['message']}" for one in report["refusals"]]
-    problems += [*report["errors"], *(cut["message"] for cut in report["cuts"])]
-    yield from _sentences("Problems", problems)
+    yield from _sentences("Problems", problems(report))
     yield from _sentences("Warnings", report["warnings"])
-    for key, title in _TITLES.items():
+    for key, title in CHANGE_TITLES.items():
         if changes := report[key]:
             yield f"#### {title}"
-            rows = [(_name(c), c["queue"], c["before"], c["after"]) for c in changes]
+            rows = [(job_name(c), c["queue"], c["before"], c["after"]) for c in changes]
             yield _table(("Job", "Queue", "Before", "After"), rows)
             if key in ("evicted", "stalls"):
-                yield _block([f"{_name(change)}: {change['summary']}" for change in changes])
+                yield _block([f"{job_name(change)}: {change['summary']}" for change in changes])
     yield from _sentences("Evictions", [eviction["message"] for eviction in report["evictions"]])
-    if shares := [row for queue in report["queues"] for row in share_changes(queue)]:
+    if shares := share_rows(report):
         yield "#### Queue shares"
         yield _table(("Queue", "What", "Before", "After"), shares)
     yield from _sentences("Findings", [finding["message"] for finding in report["findings"]])
-
-
-def _name(change: Json) -> str:
-    return f"{change['job'].partition('/')[0]}/{change['name']}"
 
 
 def _sentences(title: str, sentences: Sequence[str]) -> Iterator[str]:
