@@ -5,19 +5,14 @@ file: a fresh process, the garbage collector off, best of 3.
 """
 
 import json
-import os
-import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.clusters import cluster_file, features_file, realistic_file
+from benchmarks.measuring import COMMAND, RUNS, Row, run_command, run_yardstick
 
-RUNS = 3
-COMMAND = str(Path(sys.executable).with_name("queuewarden"))
 SMALL_CASE = Path(__file__).parents[1] / "tests/cases/named/preempt-pdb-protects-covered-pods.yaml"
 # Volcano's cycle on 2 cores: 1.16, and 1.15 on the realistic cluster.
 VOLCANO_YARDSTICKS = {"medium": 47, "large": 100, "realistic": 45}
@@ -28,29 +23,6 @@ ACCEPTED = {
     "large, default actions": ((3660, 3810), (8100, 9900), (0, 0)),
     "large": ((3660, 3810), (8100, 9900), (600, 150_000)),
 }
-_YARDSTICK = """
-import gc, json, sys, time
-gc.disable()
-data = open(sys.argv[1], "rb").read()
-start = time.perf_counter()
-objects = json.loads(data)
-seconds = time.perf_counter() - start
-pending = [
-    f"{item['metadata']['namespace']}/{item['metadata']['name']}"
-    for item in objects["items"]
-    if item["kind"] == "PodGroup" and item["status"]["phase"] == "Pending"
-]
-print(json.dumps([seconds, pending]))
-"""
-
-Row = tuple[str, str, str]
-
-
-@dataclass(frozen=True)
-class Run:
-    seconds: float
-    peak_bytes: int
-    output: bytes
 
 
 @dataclass(frozen=True)
@@ -62,27 +34,13 @@ class Measurement:
     totals: Row
 
 
-def _run(*command: str) -> Run:
-    with tempfile.TemporaryFile() as output:
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, command)
-        output.seek(0)
-        return Run(seconds, usage.ru_maxrss * 1024, output.read())
-
-
-def _measure(name: str, file: Path, version: str = "1.16") -> Measurement:
-    path = str(file)
+def _measure(name: str, path: Path, version: str = "1.16") -> Measurement:
     yardsticks, runs = [], []
     for _ in range(RUNS):
-        seconds, pending = json.loads(_run(sys.executable, "-c", _YARDSTICK, path).output)
+        seconds, pending = run_yardstick(path)
         yardsticks.append(seconds)
         runs.append(
-            _run(COMMAND, "evaluate", path, f"--volcano-version={version}", "--output=json")
+            run_command(COMMAND, "evaluate", path, f"--volcano-version={version}", "--output=json")
         )
     cycles = []
     for run in runs:
@@ -154,7 +112,7 @@ def rows() -> Iterator[Row]:
     yield tenfold.totals
 
     def best(*command: str) -> float:
-        return min(_run(*command).seconds for _ in range(3 * RUNS))
+        return min(run_command(*command).seconds for _ in range(3 * RUNS))
 
     numpy = best(sys.executable, "-c", "import numpy")
     for output in ("json", "table"):

@@ -9,10 +9,12 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
 from benchmarks.clusters import cluster_file
+from benchmarks.measuring import Row, children_of
 from tests.support.card_models import H100, PRODUCT, gang
 from tests.support.devices import (
     GPU,
@@ -95,7 +97,7 @@ def predicates() -> list[bytes]:
     return [json.dumps(body).encode()] * CALLS
 
 
-def measure(stack: Stack, volcano: ExtenderCaller) -> Iterator[tuple[str, str, str]]:
+def measure(stack: Stack, volcano: ExtenderCaller) -> Iterator[Row]:
     headers = {"Authorization": volcano.authorization, "Content-Type": "application/json"}
     timed(stack.port, f"{volcano.url.path}predicate", headers, predicates()[:200])  # to warm up
     slowest = 0.0
@@ -119,15 +121,12 @@ def measure(stack: Stack, volcano: ExtenderCaller) -> Iterator[tuple[str, str, s
 
 def web_seconds(stack: Stack) -> float:
     """The CPU time of Gunicorn's workers."""
-    pid = stack.web.popen.pid
-    workers = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    stats = [
-        Path(f"/proc/{worker}/stat").read_text().rpartition(")")[2].split() for worker in workers
-    ]
+    workers = children_of(stack.web.popen.pid)
+    stats = [(worker / "stat").read_text().rpartition(")")[2].split() for worker in workers]
     return sum(int(stat[11]) + int(stat[12]) for stat in stats) / os.sysconf("SC_CLK_TCK")
 
 
-def measure_model_caps(stack: Stack) -> Iterator[tuple[str, str, str]]:
+def measure_model_caps(stack: Stack) -> Iterator[Row]:
     """What Volcano calls for one pod, on nodes that all have room for it and four other pods."""
     nodes = [node(f"n{n}", f"{GPU}=8", labels=f"{PRODUCT}={H100}") for n in range(NODES)]
     jobs = {name: gang(name, PODS, 1, "Inqueue", queue=name) for name in ("open", "full", "other")}
@@ -172,21 +171,11 @@ def measure_model_caps(stack: Stack) -> Iterator[tuple[str, str, str]]:
         yield f"extender: on {NODES} nodes, a pod {work}", f"{count} calls, {cost_text}", "stated"
 
 
-def rows(size: str = "large") -> Iterator[tuple[str, str, str]]:
+def rows() -> Iterator[Row]:
     policy = {"queues": {f"team-{n:03}": {"accelerator_caps": {"GPU": 200}} for n in range(QUEUES)}}
-    with tempfile.TemporaryDirectory() as folder:
-        stack = Stack(Path(folder))
-        try:
-            stack.migrate()
-            url = stack.python(
-                SET_UP.format(name="bench", path=str(cluster_file(size)), policy=policy)
-            )
-            yield from measure(stack.start("web"), ExtenderCaller(url))
-            yield from measure_model_caps(stack)
-        finally:
-            stack.web.kill()
-
-
-if __name__ == "__main__":
-    for row in rows():
-        print(*row, sep=" | ")
+    with tempfile.TemporaryDirectory() as folder, closing(Stack(Path(folder))) as stack:
+        stack.migrate()
+        path = str(cluster_file("large"))
+        url = stack.python(SET_UP.format(name="bench", path=path, policy=policy))
+        yield from measure(stack.start("web"), ExtenderCaller(url))
+        yield from measure_model_caps(stack)

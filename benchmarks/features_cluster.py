@@ -10,9 +10,8 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 
-from benchmarks.make_cluster import ACTIONS, GPU, SIZES, Cluster, Json
+from benchmarks.make_cluster import ACTIONS, GPU, HOSTNAME, SIZES, ZONE, Cluster, Json
 
-HOSTNAME, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
 NUMBER, MEMORY, CORES = (f"volcano.sh/vgpu-{name}" for name in ("number", "memory", "cores"))
 CARD_MIB, SLOTS = 40_960, 10
 NODES_PER_RACK, RACKS_PER_SPINE = 20, 5

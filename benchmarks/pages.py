@@ -8,6 +8,7 @@ from pathlib import Path
 import requests
 
 from benchmarks.clusters import cluster_file
+from benchmarks.measuring import Row
 from tests.support.stack import Stack
 
 ROUNDS = 9
@@ -81,7 +82,15 @@ class Site:
         return time.perf_counter() - started
 
 
-def rows() -> Iterator[tuple[str, str, str]]:
+def compared(work: str, route: str, site: Site, demo: Site) -> Row:
+    """By turns, and the best of each, so that other load on the machine cancels out."""
+    turns = [(demo.seconds(route), site.seconds(route)) for _ in range(ROUNDS)]
+    small, big = map(min, zip(*turns, strict=True))
+    measured = f"{big / small:.1f}× ({big * 1000:.0f} ms, demo {small * 1000:.0f} ms)"
+    return work, measured, "at most 3×"
+
+
+def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         demo = Site(Path(folder, "demo"), ADD_DEMO)
         large = Site(Path(folder, "large"), ADD_LARGE.format(path=str(cluster_file("large"))))
@@ -89,14 +98,7 @@ def rows() -> Iterator[tuple[str, str, str]]:
             demo.start()
             large.start()
             for route in ROUTES:
-                # By turns, and the best of each, so that other load on the machine cancels out.
-                turns = [(demo.seconds(route), large.seconds(route)) for _ in range(ROUNDS)]
-                small, big = map(min, zip(*turns, strict=True))
-                yield (
-                    route.replace("/demo/", "/…/"),
-                    f"{big / small:.1f}× ({big * 1000:.0f} ms, demo {small * 1000:.0f} ms)",
-                    "at most 3×",
-                )
+                yield compared(route.replace("/demo/", "/…/"), route, large, demo)
         finally:
-            demo.stack.web.kill()
-            large.stack.web.kill()
+            demo.stack.close()
+            large.stack.close()

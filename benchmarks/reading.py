@@ -1,8 +1,6 @@
 """Peak memory in reading kubectl's JSON. `python -m benchmarks.reading 10` tries 5,000 nodes."""
 
-import os
 import re
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -12,28 +10,21 @@ from pathlib import Path
 import requests
 
 from benchmarks.clusters import ROOT, realistic_file
-from tests.support.stack import BIN, Stack
+from benchmarks.measuring import COMMAND, Row, children_of, run_command
+from tests.support.stack import Stack
 
 MB = 10**6
 
 
-def rows(scale: int = 1) -> Iterator[tuple[str, str, str]]:
+def rows(scale: int = 1) -> Iterator[Row]:
     path = realistic_file(scale, thin=False)
     size = f"{500 * scale:,} nodes, {path.stat().st_size / MB:,.0f} MB"
     goal = "under 250 MB" if scale == 1 else "under 2,000 MB"
-    peak, seconds = _command(path)
+    run = run_command(COMMAND, "evaluate", path, "--output=json")
+    peak, seconds = run.peak_bytes, run.processor_seconds
     yield f"evaluate, {size}", f"{peak / MB:,.0f} MB at peak, {seconds:.1f} s of CPU", goal
     if scale == 1:
         yield f"the web process in an upload, {size}", f"{_upload(path) / MB:,.0f} MB at peak", goal
-
-
-def _command(path: Path) -> tuple[int, float]:
-    command = [str(BIN / "queuewarden"), "evaluate", str(path), "--output=json"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=ROOT) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"evaluate ended with status {status}")
-    return usage.ru_maxrss * 1024, usage.ru_utime + usage.ru_stime
 
 
 def _upload(path: Path) -> int:
@@ -45,9 +36,8 @@ def _upload(path: Path) -> int:
         with path.open("rb") as file:
             url = f"{stack.url}/api/v1/clusters/prod/dump/"
             requests.put(url, data=file, headers=headers, timeout=600).raise_for_status()
-        master = stack.web.popen.pid
-        workers = Path(f"/proc/{master}/task/{master}/children").read_text().split()
-        statuses = "".join(Path(f"/proc/{pid}/status").read_text() for pid in workers)
+        workers = children_of(stack.web.popen.pid)
+        statuses = "".join((worker / "status").read_text() for worker in workers)
         return max(map(int, re.findall(r"VmHWM:\s*(\d+)", statuses))) * 1024
 
 

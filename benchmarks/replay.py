@@ -7,7 +7,6 @@ import gzip
 import json
 import math
 import os
-import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +18,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from benchmarks.clusters import CACHE, cluster_file
-from benchmarks.cycle import _YARDSTICK, COMMAND, RUNS, Row, _run
+from benchmarks.measuring import COMMAND, RUNS, Row, run_command, run_yardstick
 from engine.accelerators import Converter, DeviceUsage
 from engine.forecast import forecast
 from engine.model.policy import Policy
@@ -56,13 +55,12 @@ class Score(NamedTuple):
 def _replay(name: str, jobs: Sequence[TimedJob]) -> tuple[float, int, dict[str, object]]:
     path = CACHE / f"{name}.csv"
     path.write_text(write_jobs_csv(jobs), newline="")
-    run = _run(COMMAND, "replay", str(TRACE / "cluster.json"), f"--jobs={path}", "--output=json")
+    run = run_command(COMMAND, "replay", TRACE / "cluster.json", f"--jobs={path}", "--output=json")
     return run.seconds, run.peak_bytes, json.loads(run.output)
 
 
 def _speed(jobs: Sequence[TimedJob]) -> Iterator[Row]:
-    command = (sys.executable, "-c", _YARDSTICK, str(cluster_file("medium")))
-    yardstick = min(json.loads(_run(*command).output)[0] for _ in range(RUNS))
+    yardstick = min(run_yardstick(cluster_file("medium"))[0] for _ in range(RUNS))
     seconds, peak_bytes, result = _replay("trace", jobs)
     measured = f"{seconds / yardstick:,.0f} ({seconds:.0f} s, yardstick {yardstick:.2f} s)"
     yield f"{len(jobs):,} jobs: yardsticks of medium", measured, "at most 1,500"
@@ -125,7 +123,8 @@ def _forecasts(jobs: Sequence[TimedJob]) -> Iterator[Row]:
     started = time.process_time()
     scored = [score for now, snapshot in moments for score in scores(now, snapshot, jobs, real)]
     each = (time.process_time() - started) / len(moments)
-    error, baseline = (median(column) for column in list(zip(*scored, strict=True))[:2])
+    error = median(score.error for score in scored)
+    baseline = median(score.baseline_error for score in scored)
     held = [score.in_range for score in scored if score.in_range is not None]
     yield (
         f"expected start of {len(scored):,} waiting jobs: median error",

@@ -7,7 +7,9 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from benchmarks.pages import ADD_DEMO, ROUNDS, Site
+from benchmarks.clusters import ROOT
+from benchmarks.measuring import Row
+from benchmarks.pages import ADD_DEMO, Site, compared
 
 DAY, DAYS, JOBS_A_DAY, USERS, QUEUES = 86_400, 365, 2000, 150, 12
 MODELS = ("H100", "A100", "L40S")
@@ -52,7 +54,7 @@ def add_year() -> None:
             Insert(Span, log.cluster, spans).write()
 
 
-def rows() -> Iterator[tuple[str, str, str]]:
+def rows() -> Iterator[Row]:
     now = datetime.now(UTC)
     periods = {
         "a year": f"from={now - timedelta(days=364, hours=7):%Y-%m-%dT%H:%M}",
@@ -60,7 +62,7 @@ def rows() -> Iterator[tuple[str, str, str]]:
     }
     with tempfile.TemporaryDirectory() as folder:
         demo, year = (Site(Path(folder, name), ADD_DEMO) for name in ("demo", "year"))
-        year.stack.python(f"import sys; sys.path.insert(0, {str(Path.cwd())!r}); {ADD_YEAR}")
+        year.stack.python(f"import sys; sys.path.insert(0, {str(ROOT)!r}); {ADD_YEAR}")
         try:
             for site in (demo, year):
                 site.stack.python(ROLL_UP)
@@ -69,13 +71,7 @@ def rows() -> Iterator[tuple[str, str, str]]:
                 for period, query in periods.items():
                     for by in ("queue", "user"):
                         route = f"{prefix}/clusters/demo/usage/?by={by}&{query}"
-                        turns = [(demo.seconds(route), year.seconds(route)) for _ in range(ROUNDS)]
-                        small, big = map(min, zip(*turns, strict=True))
-                        yield (
-                            f"The usage {place}: {period}, by {by}",
-                            f"{big / small:.1f}× ({big * 1000:.0f} ms, demo {small * 1000:.0f} ms)",
-                            "at most 3×",
-                        )
+                        yield compared(f"The usage {place}: {period}, by {by}", route, year, demo)
         finally:
             demo.stack.close()
             year.stack.close()
