@@ -9,11 +9,11 @@ from clusters.work.registry import add_cluster
 from manifests.policy_file import parse_policy
 from policies.edits import replace_policy
 from policies.models import Cluster
-from queuewarden.made_up import make_up_history
 from queuewarden.management.commands import serve
+from queuewarden.sample.history import make_up_history
 
 NAME = "demo"
-SAMPLE = files("queuewarden") / "sample"
+SAMPLE = files("queuewarden.sample")
 TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 
 

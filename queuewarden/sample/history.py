@@ -65,31 +65,18 @@ def make_up_history(cluster: Cluster) -> None:
     stored = Span.objects.filter(cluster=cluster)
     stored.filter(state=Span.State.ENTITLED).update(start=start)
     real = list(stored.filter(state=Span.State.USED, end=None))
-    made = list(_run(snapshot, inputs.policy, real, start, end))
+    made = list(_jobs(snapshot, inputs.policy, real, start, end))
     jobs, spans = [job for job, _ in made], [span for _, some in made for span in some]
     Insert(LoggedJob, cluster, map(log.job_row, jobs)).write()
     Insert(Span, cluster, spans).write()
     Insert(UsageSample, cluster, _samples(snapshot, jobs, real, start)).write()
 
 
-def _run(
+def _jobs(
     snapshot: Snapshot, policy: Policy, real: list[Span], start: float, end: float
 ) -> Iterator[tuple[LoggedJob, list[Row]]]:
     random = Random(1)  # noqa: S311
-    cards: dict[str, list[_Card]] = defaultdict(list)
-    for node in snapshot.nodes:
-        count = 0 if node.cordoned else int(node.allocatable.get(GPU, 0))
-        cards[node.labels.get(PRODUCT, "")] += [_Card(start, end) for _ in range(count)]
-    # A queue's capability is a second pool, from which its jobs take as many.
-    quotas = {
-        queue.name: [_Card(start, end) for _ in range(int(limit))]
-        for queue in snapshot.queues
-        if (limit := queue.capability.get(GPU))
-    }
-    for span in real:
-        for pool in (cards[span.model], quotas.get(span.queue, []) if span.kind == "GPU" else []):
-            for card in [c for c in pool if c.taken_at == end][: int(span.devices)]:
-                card.taken_at = span.start
+    cards, quotas = _pools(snapshot, real, start, end)
     for number, (submitted, team) in enumerate(_arrivals(random, start)):
         model = next(model for model in cards if team.model in model)
         (pods, each), seconds = random.choice(team.shapes), _duration(random, team)
@@ -130,15 +117,46 @@ def _run(
             last_started=started + lost,
             ended=ended,
         )
-        part = Part("GPU", model, pods * each, price_of(policy.prices, "GPU", model))
-        spans = [span_row(job, Span.State.USED, part, started + lost, ended)]
-        if lost:
-            wasted = lost * part.devices
-            spans.append(span_row(job, Span.State.USED, part, started, started + lost, wasted))
-        if random.random() < 0.02:  # Its owner was suspended for a while.
-            reserved = Part("GPU", "", part.devices, None)
-            spans.append(span_row(job, Span.State.IDLE, reserved, ended, min(end, ended + seconds)))
-        yield job, spans
+        yield job, _spans(job, policy, random, lost, seconds, end)
+
+
+def _pools(
+    snapshot: Snapshot, real: list[Span], start: float, end: float
+) -> tuple[dict[str, list[_Card]], dict[str, list[_Card]]]:
+    """The cards of each model, and those of each queue's capability."""
+    cards: dict[str, list[_Card]] = defaultdict(list)
+    for node in snapshot.nodes:
+        count = 0 if node.cordoned else int(node.allocatable.get(GPU, 0))
+        cards[node.labels.get(PRODUCT, "")] += [_Card(start, end) for _ in range(count)]
+    # A queue's capability is a second pool, from which its jobs take as many.
+    quotas = {
+        queue.name: [_Card(start, end) for _ in range(int(limit))]
+        for queue in snapshot.queues
+        if (limit := queue.capability.get(GPU))
+    }
+    for span in real:
+        for pool in (cards[span.model], quotas.get(span.queue, []) if span.kind == "GPU" else []):
+            for card in [c for c in pool if c.taken_at == end][: int(span.devices)]:
+                card.taken_at = span.start
+    return cards, quotas
+
+
+def _spans(
+    job: LoggedJob, policy: Policy, random: Random, lost: float, seconds: float, end: float
+) -> list[Row]:
+    """`lost` are the seconds that it ran before an eviction."""
+    assert job.started
+    assert job.ended
+    model, started, ended = job.model, job.started, job.ended
+    part = Part("GPU", model, job.devices[model], price_of(policy.prices, "GPU", model))
+    spans = [span_row(job, Span.State.USED, part, started + lost, ended)]
+    if lost:
+        wasted = lost * part.devices
+        spans.append(span_row(job, Span.State.USED, part, started, started + lost, wasted))
+    if random.random() < 0.02:  # Its owner was suspended for a while.
+        reserved = Part("GPU", "", part.devices, None)
+        spans.append(span_row(job, Span.State.IDLE, reserved, ended, min(end, ended + seconds)))
+    return spans
 
 
 def _arrivals(random: Random, start: float) -> list[tuple[float, Team]]:

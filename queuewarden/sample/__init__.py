@@ -1,0 +1,1 @@
+"""The demo's cluster, its policy and its made-up history."""
