@@ -128,7 +128,14 @@ class Conf(Struct, frozen=True):
             yield from tier
 
     def plugin(self, name: str) -> PluginConf | None:
-        return next((plugin for plugin in self.plugins() if plugin.name == name), None)
+        """The plugin as Volcano runs it, also if it is listed more than once."""
+        entries = [plugin for tier in self.tiers for plugin in tier if plugin.name == name]
+        if len(entries) < 2:
+            return entries[0] if entries else None
+        # Each entry replaces the hooks of the one before, and any entry's flag gets a hook called.
+        flags = {flag: any(entry.enabled(flag) for entry in entries) for flag in FLAGS}
+        flags["enableHierarchy"] = entries[0].enabled("enableHierarchy")
+        return PluginConf(name, flags, entries[-1].arguments)
 
     @property
     def hierarchical(self) -> bool:

@@ -26,7 +26,7 @@ from engine.volcano.cycle.session import Session
 from engine.volcano.cycle.tiers import Tiers
 from engine.volcano.explain.releases import note_old_rules
 from engine.volcano.extender import enforcement, reach_of
-from engine.volcano.plugins import PLUGINS, open_plugin
+from engine.volcano.plugins import PLUGINS, open_plugins
 from engine.volcano.plugins.caps import Caps, FullModels
 from engine.volcano.plugins.pod_quota import PodQuota, checked_namespaces
 
@@ -99,9 +99,7 @@ class Scheduler:
         )
 
     def _tiers(self, ledger: Ledger, config: CycleConfig, caps: Caps | None) -> Tiers:
-        # Volcano keeps one instance per name, with the arguments of the last entry.
-        entries = {conf.name: conf for conf in config.conf.plugins() if conf.name in PLUGINS}
-        plugins = {name: open_plugin(ledger, conf) for name, conf in entries.items()}
+        plugins = open_plugins(ledger, PLUGINS)
         tiers: list[list[tuple[PluginConf, Plugin]]] = []
         if checked_namespaces(ledger.snapshot):
             tiers.append([(PluginConf("pod-quota"), PodQuota(ledger))])

@@ -6,7 +6,7 @@ from engine.model.reasons import Reason
 from engine.model.snapshot import Queue, Snapshot
 from engine.volcano.conf import Conf
 from engine.volcano.cycle.ledger import Ledger
-from engine.volcano.plugins import open_plugin
+from engine.volcano.plugins import open_plugins
 from engine.volcano.plugins.capacity import Capacity
 
 
@@ -16,9 +16,5 @@ def stoppage(snapshot: Snapshot, queues: Mapping[str, Queue], conf: Conf) -> Rea
     if not (may_crash or (conf.hierarchical and release.tree_stops_on_excess)):
         return None
     ledger = Ledger(snapshot, queues, conf, 0.0, lambda _: False)
-    plugins = [
-        open_plugin(ledger, entry)
-        for entry in conf.plugins()
-        if entry.name in ("proportion", "capacity")
-    ]
+    plugins = open_plugins(ledger, ("proportion", "capacity")).values()
     return ledger.crash or next((p.fault for p in plugins if isinstance(p, Capacity)), None)

@@ -10,7 +10,7 @@ from engine.model.selectors import Taint, tolerated
 from engine.model.snapshot import Node
 from engine.volcano.conf import Conf
 from engine.volcano.cycle.nodes import Nodes
-from engine.volcano.cycle.predicates.plugin import predicate_enabled
+from engine.volcano.cycle.predicates.plugin import active_predicates, predicate_enabled
 from engine.volcano.cycle.vectors import Mask
 from engine.volcano.cycle.volumes import Mounts, in_zones
 
@@ -20,10 +20,7 @@ _CORDON = Taint("node.kubernetes.io/unschedulable", effect="NoSchedule")
 class ShapeTests:
     def __init__(self, nodes: Nodes, conf: Conf) -> None:
         self._nodes, self._conf = nodes, conf
-        self.has_predicates = any(
-            plugin.name == "predicates" and plugin.enabled("enablePredicate")
-            for plugin in conf.plugins()
-        )
+        self.has_predicates = active_predicates(conf) is not None
         self._enabled: dict[str, bool] = {}
         self._masks: dict[Hashable, Mask] = {}
 

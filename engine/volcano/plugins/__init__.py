@@ -1,4 +1,9 @@
-"""One module for each of Volcano's plugins that is modelled. Predicates are in cycle/filters.py."""
+"""One module for each of Volcano's plugins that is modelled.
+
+Those that filter nodes are in cycle/predicates/, and network-topology-aware is cycle/network.py.
+"""
+
+from collections.abc import Container
 
 from engine.volcano.conf import PluginConf
 from engine.volcano.cycle.ledger import Ledger
@@ -42,3 +47,10 @@ def open_plugin(ledger: Ledger, conf: PluginConf) -> Plugin:
     if conf.name == "drf" and conf.enabled("enableHierarchy"):
         return HierarchicalDrf(ledger, conf)
     return PLUGINS[conf.name](ledger, conf)
+
+
+def open_plugins(ledger: Ledger, names: Container[str]) -> dict[str, Plugin]:
+    """Those of `names` that the conf lists, in its order and once each."""
+    listed = dict.fromkeys(entry.name for entry in ledger.conf.plugins() if entry.name in names)
+    entries = filter(None, map(ledger.conf.plugin, listed))
+    return {entry.name: open_plugin(ledger, entry) for entry in entries}

@@ -56,6 +56,36 @@ def test_flags_switch_questions_off_and_misspelt_ones_do_not(plugin, verdict):
     assert cluster.job("job", amounts(gpu=2), queue="q").result("job").verdict == verdict
 
 
+ANY_NODE = "name: predicates, arguments: {predicate.NodeAffinityEnable: false}"
+SWITCHED_OFF = "name: predicates, enablePredicate: false"
+
+
+@pytest.mark.parametrize(
+    ("entries", "verdict"),
+    [
+        pytest.param(["predicates", ANY_NODE], "starts", id="the last arguments count"),
+        pytest.param([ANY_NODE, "predicates"], "waits", id="the first do not"),
+        pytest.param(["predicates", SWITCHED_OFF], "waits", id="a flag on the first is enough"),
+        pytest.param([SWITCHED_OFF, "predicates"], "waits", id="so is one on the last"),
+        pytest.param(
+            [ANY_NODE, "nodegroup", "name: nodegroup, enablePredicate: false"],
+            "waits",
+            id="also for another node filter",
+        ),
+    ],
+)
+def test_plugin_that_is_listed_twice(entries, verdict):
+    cluster = Cluster(conf(second=entries)).node("a")
+    cluster.job("job", amounts(gpu=1), shape={"node_selector": {"no": "node"}})
+    assert cluster.verdicts() == {"job": verdict}
+
+
+@pytest.mark.parametrize(("first", "last"), [(True, False), (False, True)])
+def test_the_first_entry_says_whether_there_is_a_hierarchy(first, last):
+    entries = [f"name: capacity, enableHierarchy: {flag}" for flag in (first, last)]
+    assert parse_conf(conf(second=entries)).hierarchical is first
+
+
 @pytest.mark.parametrize(
     ("text", "seconds"),
     [

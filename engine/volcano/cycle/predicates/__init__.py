@@ -21,11 +21,9 @@ FILTER_PLUGINS = {
 
 def filter_plugins(ledger: Ledger) -> Iterator[FilterPlugin]:
     """Only those that the cluster uses, so that the others cost nothing."""
-    # Volcano keeps one instance per name, with the arguments of the last entry.
-    entries = {conf.name: conf for conf in ledger.conf.plugins()}
     for name, plugin in FILTER_PLUGINS.items():
-        if name in entries:
-            yield plugin(ledger, entries[name])
+        if conf := ledger.conf.plugin(name):
+            yield plugin(ledger, conf)
     nodes = ledger.nodes.nodes
     if lacking := [
         d for d in ledger.dims.drivers() if any(d not in n.volume_limits for n in nodes)

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from engine.model.pods import Pod
 from engine.model.reasons import NodeCause, Reason
-from engine.volcano.conf import Conf
+from engine.volcano.conf import Conf, PluginConf
 from engine.volcano.cycle.jobs import Task
 from engine.volcano.cycle.vectors import Floats, Indexes, Mask
 
@@ -68,12 +68,15 @@ class FilterPlugin:
         raise NotImplementedError
 
 
+def active_predicates(conf: Conf) -> PluginConf | None:
+    plugin = conf.plugin("predicates")
+    return plugin if plugin and plugin.enabled("enablePredicate") else None
+
+
 def predicate_enabled(conf: Conf, test: str) -> bool:
     """Whether the predicates plugin runs this test of Kubernetes."""
-    for plugin in conf.plugins():
-        if plugin.name == "predicates" and plugin.enabled("enablePredicate"):
-            return plugin.arguments.boolean(f"predicate.{test}Enable", default=True)
-    return False
+    plugin = active_predicates(conf)
+    return plugin is not None and plugin.arguments.boolean(f"predicate.{test}Enable", default=True)
 
 
 def score_weight(conf: Conf, name: str, default: int) -> int:
