@@ -58,6 +58,8 @@ class Scheduler:
         return self.act(self.open(ledger, config), config)
 
     def open(self, ledger: Ledger, config: CycleConfig) -> Session:
+        # Before the plugins, some of which word their reasons as they open.
+        ledger.most_holders = max(self.most_holders, MAX_HOLDERS)
         snapshot, consent = ledger.snapshot, None
         if config.consent and self._has_guests(ledger):
             consent = ConsentGate(snapshot, self.policy, self.converter)
@@ -68,14 +70,13 @@ class Scheduler:
         if config.caps or config.placement:
             usage, limits = self.usage.of(snapshot), ModelCaps.under(self.policy, config.queues)
             models = ModelAccounts(usage, limits, reach_of(snapshot.scheduler))
+            models.most_holders = ledger.most_holders
             if config.caps:
                 caps = Caps(ledger, CapAccounts(usage, self.policy, config.queues), models)
             if config.placement:
                 own.append(FullModels(ledger, models, config.placement))
         node_filter = NodeFilter(ledger, self.policy.shared_names, consent, own)
-        session = Session(ledger, self._tiers(ledger, config, caps), node_filter)
-        ledger.most_holders = self.most_holders
-        return session
+        return Session(ledger, self._tiers(ledger, config, caps), node_filter)
 
     def act(self, session: Session, config: CycleConfig) -> Session:
         ledger, snapshot = session.ledger, session.ledger.snapshot

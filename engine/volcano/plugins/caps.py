@@ -33,7 +33,6 @@ class Caps(Plugin):
 
     def objections(self, job: Job, minimum: Request) -> list[Reason]:
         group, models = job.group, self._models
-        models.most_holders = self.ledger.most_holders
         return [
             *self._kinds.check(group),
             *(models.not_admitted(group, refusal) for refusal in models.check(group)),
@@ -48,7 +47,7 @@ class FullModels(FilterPlugin):
     """The answer on each node."""
 
     def __init__(self, ledger: Ledger, accounts: ModelAccounts, placement: Placement) -> None:
-        self.ledger, self.accounts, self._placement = ledger, accounts, placement
+        self.accounts, self._placement = accounts, placement
         usage = accounts.usage
         self._converter, self._classes = usage.converter, list(usage.offers.nodes)
         numbers = {node_class: number for number, node_class in enumerate(self._classes)}
@@ -121,5 +120,4 @@ class UnderCaps(Check):
             charges = self._books.caps.charges(self._group.queue, share.models)
             for cap in self._full(share):
                 rest[cap] = min(pods * charges[cap], rest.get(cap, pods * charges[cap]))
-        plugin.accounts.most_holders = plugin.ledger.most_holders
         return plugin.accounts.kept_off(self._group, rest, int(np.count_nonzero(refused)))

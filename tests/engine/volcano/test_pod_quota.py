@@ -2,9 +2,10 @@
 
 import pytest
 
+from engine.evaluation import in_full
 from tests.support.advice import Cluster, assert_true
-from tests.support.builders import GPU, conf
-from tests.support.raw_objects import base, item, job, pod_spec, volcano_job
+from tests.support.builders import GPU, NOW, conf
+from tests.support.raw_objects import base, item, job, node, pod_spec, volcano_job
 
 REQUESTS = f"requests.{GPU}"
 OWNER = volcano_job("new", 2, size=2)
@@ -72,6 +73,14 @@ def test_not_refused(items):
 def test_without_gang_the_pods_that_exist_are_placed():
     _, result = answer(quota(3, 2), OWNER, *WHOLE[:2], text=conf(first=["priority"]))
     assert result.placed == 1
+
+
+def test_the_full_answer_names_every_holder():
+    old = [part for n in range(12) for part in job(f"old{n}", 1, on=f"n{n % 2}")]
+    cluster, result = answer(quota(12, 12), node("n1"), *old, pod(gpus=1))
+    full = in_full(cluster.snapshot, cluster.policy, NOW, cluster.decide(), result.key)
+    found = [(r.code, len(r.holders), r.more_holders) for r in (result.reasons[0], full.reasons[0])]
+    assert found == [("namespace-quota", 10, 2), ("namespace-quota", 12, 0)]
 
 
 def test_the_fix_raises_the_quota():
