@@ -11,7 +11,7 @@ IDLE_AFTER_SECONDS = 300
 def is_idle(group: PodGroup, owner: OwnerState, snapshot: Snapshot, now: float) -> bool:
     """For a group with no pod on a node. One that can never run is idle too, but only a cycle
     shows that."""
-    if group.phase in ("", "Pending") or group.from_manifest:
+    if group.awaits_admission or group.from_manifest:
         return False
     if owner in ("finished", "suspended", "other-scheduler") or group.uid in snapshot.idle_before:
         return True

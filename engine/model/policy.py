@@ -8,6 +8,7 @@ from msgspec import Struct, structs
 
 from engine.model.node_groups import NodeGroups
 from engine.model.quantity import Resources
+from engine.model.queue_tree import ROOT
 from engine.model.snapshot import Queue, Snapshot
 
 # A name that is absent follows the cluster, and None removes it.
@@ -121,6 +122,6 @@ def queues_under(queues: Iterable[Queue], policy: Policy) -> dict[str, Queue]:
     result = {queue.name: queue for queue in queues}
     youngest = max((queue.created for queue in result.values()), default=0.0)
     for name, override in policy.queues.items():
-        new = Queue(name, created=youngest + 1, parent="" if name == "root" else "root")
+        new = Queue(name, created=youngest + 1, parent="" if name == ROOT else ROOT)
         result[name] = override_queue(result.get(name, new), override)
     return dict(sorted(result.items()))

@@ -159,7 +159,7 @@ class Eviction(Struct, frozen=True, kw_only=True):
 
 
 class Decisions(Struct, frozen=True, kw_only=True):
-    release: str  # the one that was modelled: "1.15" or "1.16"
+    release: str  # the one that was modelled, such as "1.15"
     jobs: Mapping[str, JobResult]
     queues: Mapping[str, QueueResult]
     evictions: tuple[Eviction, ...]

@@ -72,8 +72,8 @@ class PodGroup(Struct, frozen=True, gc=False):
     @property
     def topologies(self) -> list[NetworkTopology]:
         """Its own, and those of its subgroups."""
-        wishes = (self.network_topology, *(policy.network_topology for policy in self.subgroups))
-        return [wish for wish in wishes if wish]
+        of_subgroups = (policy.network_topology for policy in self.subgroups)
+        return list(filter(None, [self.network_topology, *of_subgroups]))
 
     @property
     def key(self) -> str:
@@ -83,6 +83,15 @@ class PodGroup(Struct, frozen=True, gc=False):
     def known_name(self) -> str:
         """The name that people know it by."""
         return (self.top_owner or self.owner or self).name
+
+    @property
+    def known_key(self) -> str:
+        """Its namespace, and the name that people know it by."""
+        return f"{self.namespace}/{self.known_name}"
+
+    @property
+    def awaits_admission(self) -> bool:
+        return self.phase in ("", "Pending")
 
     @property
     def known_kind(self) -> str:

@@ -21,7 +21,7 @@ def evictions_of(session: Session) -> tuple[Eviction, ...]:
                 job=task.job.key,
                 queue=task.job.queue.name,
                 caused_by=preemptor.key,
-                caused_by_name=f"{preemptor.namespace}/{preemptor.known_name}",
+                caused_by_name=preemptor.known_key,
                 action=victim.action,
                 plugins=victim.plugins,
                 breaks_gang=_breaks_gang(task.job),

@@ -5,8 +5,9 @@ from collections import deque
 
 from engine.volcano.actions.placing import find_node, status_on, worth_going_on
 from engine.volcano.actions.topology import TopologyTurns
+from engine.volcano.cycle.error_cache import PredicateErrorCache
 from engine.volcano.cycle.jobs import Job, Task
-from engine.volcano.cycle.session import RefusalMemory, Session
+from engine.volcano.cycle.session import Session
 from engine.volcano.cycle.transaction import Transaction
 from engine.volcano.explain.placement import TurnNotes, explain_overuse
 from engine.volcano.releases import Release
@@ -30,7 +31,7 @@ def allocate(session: Session) -> None:
     queues, lined_up = session.line_up(work)
     # Only the job whose turn it is changes rank, so ranks can be kept.
     heaps = {name: [(tiers.job_rank(j), j) for j in jobs] for name, jobs in lined_up.items()}
-    memory = RefusalMemory(session, "allocate")
+    errors = PredicateErrorCache(session, "allocate")
     by_hypernodes = {
         job: TopologyTurns(session, topology, work[job])
         for job, topology in ledger.topologies.items()
@@ -50,19 +51,19 @@ def allocate(session: Session) -> None:
             if job in by_hypernodes:
                 returns = by_hypernodes[job].take()
             else:
-                returns = bool(work[job]) and _turn(session, job, work[job], memory)
+                returns = bool(work[job]) and _turn(session, job, work[job], errors)
             if returns and work[job]:
                 heapq.heappush(jobs, (tiers.job_rank(job), job))
             if not lags:
                 queues.push(queue)
 
 
-def _turn(session: Session, job: Job, work: deque[Task], memory: RefusalMemory) -> bool:
+def _turn(session: Session, job: Job, work: deque[Task], errors: PredicateErrorCache) -> bool:
     """Place tasks until the job is ready, and say whether it may have another turn."""
     ledger, tiers = session.ledger, session.tiers
     release, gave_up = ledger.release, False
     transaction, notes = Transaction(ledger), TurnNotes(session, job)
-    memory.forget()
+    errors.forget()
     while work:
         task = work.popleft()
         if not tiers.allocatable(job, task.demand):
@@ -70,7 +71,7 @@ def _turn(session: Session, job: Job, work: deque[Task], memory: RefusalMemory) 
             continue
         if task.pod.role and task.pod.role in job.failed_roles:
             continue
-        node = find_node(session, task, memory)
+        node = find_node(session, task, errors)
         if node is None:
             job.failed_roles |= {task.pod.role}
             session.filter.note_no_node(task)

@@ -29,10 +29,10 @@ def best_candidate(session: Session, search: VictimSearch, needs: Needs) -> Cand
     for node in search.promising_nodes():
         if len(found) >= wanted:
             break
-        if session.filter.resolvable(needs, node) and (
-            one := _dry_run(session, search, needs, node)
-        ):
-            found.append(one)
+        if not session.filter.resolvable(needs, node):
+            continue
+        if candidate := _dry_run(session, search, needs, node):
+            found.append(candidate)
     return min(found, key=_harm, default=None)
 
 
@@ -47,7 +47,7 @@ def _dry_run(session: Session, search: VictimSearch, needs: Needs, node: int) ->
     offered, plugins = tiers.victims("preempt", task, search.candidates(node))
     if not offered or not search.would_fit(node, offered):
         return None
-    excess = tuple(item for p in tiers.limiters for item in p.excess(task.job, task.demand))
+    excess = tiers.excess(task.job, task.demand)
     future = session.ledger.nodes.future[node]
 
     def fits_without(gone: Sequence[Task]) -> bool:
@@ -59,7 +59,7 @@ def _dry_run(session: Session, search: VictimSearch, needs: Needs, node: int) ->
         )
 
     gone: list[Task] = []
-    for victim in tiers.victim_heap(task, offered).drain():
+    for victim in tiers.in_victim_order(task, offered):
         gone.append(victim)
         if fits_without(gone):
             break

@@ -16,7 +16,7 @@ from engine.volcano.cycle.jobs import Job, Task
 from engine.volcano.cycle.ledger import Victim
 from engine.volcano.cycle.session import ALL_NODES_TRIED, Session
 from engine.volcano.cycle.transaction import Transaction
-from engine.volcano.cycle.vectors import EPSILON, Mask, Request, add_up, fits, sum_rows
+from engine.volcano.cycle.vectors import EPSILON, Mask, Request, fits, sum_rows
 from engine.volcano.explain.obstacles import note_obstacle
 
 Action = Literal["gangpreempt", "gangreclaim"]
@@ -58,7 +58,7 @@ class _GangEviction:
         nomination = Nomination(session, job)
         if not nomination.tasks:
             return
-        need = session.ledger.dims.request(add_up(dict(t.demand.items) for t in nomination.tasks))
+        need = session.ledger.request_of(nomination.tasks)
         if self._reclaims and not session.tiers.preemptive(job, need):
             note_obstacle(session, job, self._action, "queue-at-share")
             return
@@ -109,8 +109,7 @@ class _GangEviction:
         session, job = self._session, nomination.job
         nodes, tasks = session.ledger.nodes, nomination.certain_tasks
         freed = sum_rows(candidates.requests, candidates.node, len(nodes))
-        request = session.ledger.dims.request(add_up(dict(task.demand.items) for task in tasks))
-        excess = (item for plugin in session.tiers.limiters for item in plugin.excess(job, request))
+        excess = session.tiers.excess(job, session.ledger.request_of(tasks))
         # In a tree, a sibling's pods count against the same parent.
         helps = not self._reclaims or session.ledger.conf.hierarchical
         if any(amount - helps * freed[:, dim].sum() >= EPSILON for dim, amount in excess):

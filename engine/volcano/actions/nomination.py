@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from engine.volcano.cycle.error_cache import PredicateErrorCache
 from engine.volcano.cycle.jobs import Job, Status, Task
-from engine.volcano.cycle.session import RefusalMemory, Session
+from engine.volcano.cycle.session import Session
 from engine.volcano.cycle.subjobs import SubJob
 from engine.volcano.cycle.transaction import Transaction
 from engine.volcano.cycle.vectors import Mask, fits
@@ -45,35 +46,28 @@ class Nomination:
 
     def _fill(self, subjob: SubJob, hypernode: int, transaction: Transaction) -> bool:
         session, job, before = self._session, self.job, len(transaction.log)
-        within, memory = (
-            session.ledger.hypernodes.masks[hypernode],
-            RefusalMemory(session, "allocate"),
-        )
+        tiers, within = session.tiers, session.ledger.hypernodes.masks[hypernode]
+        errors = PredicateErrorCache(session, "allocate")
         for task in self._work[subjob]:
-            allowed = session.tiers.allocatable(job, task.demand)
-            if (node := self._node(task, within, memory) if allowed else None) is None:
+            allowed = tiers.allocatable(job, task.demand)
+            if (node := self._node(task, within, errors) if allowed else None) is None:
                 break
             transaction.place(task, node, Status.PIPELINED)
         else:
-            if session.tiers.subjob_ready(job, subjob) or session.tiers.subjob_pipelined(
-                job, subjob
-            ):
+            if tiers.subjob_ready(job, subjob) or tiers.subjob_pipelined(job, subjob):
                 return True
         transaction.discard(keep=before)
         return False
 
-    def _node(self, task: Task, within: Mask, memory: RefusalMemory) -> int | None:
+    def _node(self, task: Task, within: Mask, errors: PredicateErrorCache) -> int | None:
         """As in preempt, a predicate that evictions might cure does not close a node."""
         session, nodes = self._session, self._session.ledger.nodes
         needs = session.filter.needs(task.pod)
         roomy = session.filter.open_to_evictions(task) & nodes.with_future_room(task.demand.items)
-        if memory.matters(task):
-            roomy = memory.narrow(task, roomy)
-        found = [
-            n
-            for n in np.flatnonzero(roomy & within).tolist()
-            if session.filter.resolvable(needs, n)
-        ]
+        if errors.matters(task):
+            roomy = errors.narrow(task, roomy)
+        found = np.flatnonzero(roomy & within).tolist()
+        found = [node for node in found if session.filter.resolvable(needs, node)]
         found = [node for node in found if fits(task.demand.items, nodes.idle[node])] or found
         among = np.zeros_like(within)
         among[found] = True

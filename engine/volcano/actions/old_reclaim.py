@@ -15,12 +15,12 @@ from engine.volcano.releases import Release
 def reclaim_at_once(session: Session) -> None:
     ledger, tiers = session.ledger, session.tiers
     if ledger.release.any_job_reclaims:
-        claiming = tiers.schedulable(job for job in ledger.active if job.pending)
+        reclaimers = tiers.schedulable(job for job in ledger.active if job.pending)
     else:
-        claiming = session.starving_jobs()
-    queues, jobs = session.line_up(claiming)
+        reclaimers = session.starving_jobs()
+    queues, jobs = session.line_up(reclaimers)
     heaps = {name: LiveHeap(tiers.job_before, members) for name, members in jobs.items()}
-    work = {job: deque(tiers.in_task_order(job.schedulable_tasks())) for job in claiming}
+    work = {job: deque(tiers.in_task_order(job.schedulable_tasks())) for job in reclaimers}
     while queues:
         queue = queues.pop()
         heap = heaps[queue.name]
@@ -65,7 +65,7 @@ def _attempt(session: Session, task: Task) -> bool:
         if not victims or not search.would_fit(node, victims):
             continue
         freed = [0.0] * len(ledger.dims)
-        for victim in tiers.victim_heap(task, victims).drain():
+        for victim in tiers.in_victim_order(task, victims):
             ledger.evict(victim, Victim(task, "reclaim", plugins))
             freed = [sum(pair) for pair in zip(freed, victim.demand.dense, strict=True)]
             if fits(task.demand.items, freed):

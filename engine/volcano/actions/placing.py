@@ -1,12 +1,13 @@
 """The steps that every turn of allocate shares."""
 
+from engine.volcano.cycle.error_cache import PredicateErrorCache
 from engine.volcano.cycle.jobs import ALLOCATED, PENDING, PIPELINED, READY, Job, Status, Task
-from engine.volcano.cycle.session import RefusalMemory, Session
+from engine.volcano.cycle.session import Session
 from engine.volcano.cycle.vectors import Mask, fits
 
 
 def find_node(
-    session: Session, task: Task, memory: RefusalMemory, within: Mask | None = None
+    session: Session, task: Task, errors: PredicateErrorCache, within: Mask | None = None
 ) -> int | None:
     nodes, needs = session.ledger.nodes, session.filter.needs(task.pod)
     nominated, release = nodes.index.get(task.pod.nominated_node), session.ledger.release
@@ -19,8 +20,8 @@ def find_node(
         and session.filter.passes(needs, nominated)
     ):
         return nominated
-    if memory.matters(task):
-        allowed = memory.narrow(task, session.search.feasible(needs))
+    if errors.matters(task):
+        allowed = errors.narrow(task, session.search.feasible(needs))
         within = allowed if within is None else within & allowed
     return session.search.best(needs, within)
 

@@ -3,11 +3,12 @@
 from collections import deque
 
 from engine.volcano.actions.dry_run import best_candidate
+from engine.volcano.cycle.error_cache import PredicateErrorCache
 from engine.volcano.cycle.filters import Needs
 from engine.volcano.cycle.heap import LiveHeap
 from engine.volcano.cycle.jobs import Job, Status, Task
 from engine.volcano.cycle.ledger import Victim
-from engine.volcano.cycle.session import ALL_NODES_TRIED, RefusalMemory, Session
+from engine.volcano.cycle.session import ALL_NODES_TRIED, Session
 from engine.volcano.cycle.transaction import Transaction
 from engine.volcano.cycle.vectors import Items, fits
 from engine.volcano.cycle.victim_search import Scope, VictimSearch
@@ -57,7 +58,7 @@ class _Preemptor:
     def __init__(self, session: Session) -> None:
         self._session = session
         self.commits = 0  # of those that changed something
-        self._memory = RefusalMemory(session, "preempt")
+        self._errors = PredicateErrorCache(session, "preempt")
         arguments = session.ledger.conf.arguments_of("preempt")
         self._dry_runs = arguments.boolean("enableTopologyAwarePreemption", default=False)
         self._keeps_evictions = session.ledger.release.preempt_keeps_failed_evictions
@@ -69,10 +70,8 @@ class _Preemptor:
         while heap:
             if (job := heap.pop()) not in work:
                 work[job] = deque(tiers.in_task_order(job.schedulable_tasks()))
-            if (
-                self._between_jobs(job, work[job])
-                and self._session.ledger.release.preemptor_returns
-            ):
+            succeeded = self._between_jobs(job, work[job])
+            if succeeded and self._session.ledger.release.preemptor_returns:
                 heap.push(job)
         return self.commits > before
 
@@ -117,9 +116,9 @@ class _Preemptor:
             note_obstacle(session, task.job, "preempt", "policy-never" if never else "nominated")
             return False
         eligible = session.filter.open_to_evictions(task)
-        if self._memory.matters(task):
+        if self._errors.matters(task):
             untested = session.filter.given_up.get(task, eligible)
-            eligible = eligible & self._memory.narrow(task, eligible | untested)
+            eligible = eligible & self._errors.narrow(task, eligible | untested)
         search = VictimSearch(session.victim_index, tiers, task, scope, eligible)
         attempt = self._after_dry_runs if self._dry_runs else self._by_score
         if attempt(search, needs, transaction):
@@ -147,11 +146,10 @@ class _Preemptor:
         # Evictions that are undone still change later scores. That is worth following only while
         # Volcano tries every node, and not a random sample.
         if len(session.ledger.nodes) > ALL_NODES_TRIED and not self._keeps_evictions:
-            excess = tuple(item for p in tiers.limiters for item in p.excess(task.job, task.demand))
+            excess = tiers.excess(task.job, task.demand)
         for node in session.search.ranked(needs, search.promising_nodes(excess), search.eligible):
-            if session.filter.resolvable(needs, node) and self._make_room(
-                search, needs, node, transaction
-            ):
+            resolvable = session.filter.resolvable(needs, node)
+            if resolvable and self._make_room(search, needs, node, transaction):
                 return True
         return False
 

@@ -11,8 +11,9 @@ import numpy as np
 from msgspec import Struct
 
 from engine.volcano.actions.placing import find_node, status_on, worth_going_on
+from engine.volcano.cycle.error_cache import PredicateErrorCache
 from engine.volcano.cycle.jobs import Status, Task
-from engine.volcano.cycle.session import RefusalMemory, Session
+from engine.volcano.cycle.session import Session
 from engine.volcano.cycle.subjobs import JobTopology, SubJob
 from engine.volcano.cycle.transaction import Transaction
 from engine.volcano.cycle.vectors import Mask
@@ -33,7 +34,7 @@ class TopologyTurns:
     def __init__(self, session: Session, topology: JobTopology, tasks: deque[Task]) -> None:
         self._session, self._topology, self._job = session, topology, topology.job
         self._network, self._tree = session.network, session.ledger.hypernodes
-        self._memory = RefusalMemory(session, "allocate")
+        self._errors = PredicateErrorCache(session, "allocate")
         self._transaction = Transaction(session.ledger)
         self._required = session.tiers.required_subjobs(topology)
         self._tasks = tasks
@@ -68,11 +69,9 @@ class TopologyTurns:
         need = minimum.dense if minimum else [0.0] * len(self._session.ledger.dims)
         tier, allocated = topology.highest_tier, topology.allocated
         gradients = self._network.gradients(tree.top, tier, allocated, need, evicts=False)
-        hopeful = (
-            self._hopeful([task for tasks in self._work.values() for task in tasks])
-            if gradients
-            else ()
-        )
+        if not gradients:
+            return None
+        hopeful = self._hopeful([task for tasks in self._work.values() for task in tasks])
         for gradient in gradients:
             hypernodes = [index for index in gradient if hopeful[index]]
             leaves = all(len(tree.below[index]) == 1 for index in hypernodes)
@@ -140,13 +139,13 @@ class TopologyTurns:
         session, job, tree = self._session, self._job, self._tree
         tiers, before = session.tiers, len(self._transaction.log)
         job.failed_roles = frozenset()
-        self._memory.forget()
+        self._errors.forget()
         while work:
             task = work.popleft()
             if task.pod.role in job.failed_roles - {""} or not tiers.allocatable(job, task.demand):
                 continue
             self._network.placing = subjob, allocated
-            node = find_node(session, task, self._memory, tree.masks[within])
+            node = find_node(session, task, self._errors, tree.masks[within])
             self._network.placing = None
             if node is None:
                 job.failed_roles |= {task.pod.role}

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.volcano.cycle.jobs import NO_NODE, Job, Status, Task
+from engine.volcano.cycle.jobs import NO_NODE, ON_NODE, Job, Task
 from engine.volcano.cycle.ledger import Ledger
 from engine.volcano.cycle.vectors import Floats, Indexes, Mask, RowsByKey
 
@@ -16,12 +16,11 @@ class VictimIndex:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
         # An attempt that is under way has no evictions yet, so these are all there will be.
-        on_node = (Status.BOUND, Status.RUNNING)
         self.tasks = [
             task
             for job in ledger.jobs
             for task in job.tasks
-            if task.status in on_node and task.node != NO_NODE
+            if task.status in ON_NODE and task.node != NO_NODE
         ]
         self._row = dict(zip(self.tasks, range(len(self.tasks)), strict=True))
         self.job: Indexes = np.array([t.job.index for t in self.tasks], dtype=np.intp)

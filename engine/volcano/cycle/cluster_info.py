@@ -1,7 +1,7 @@
 """A snapshot as a cycle opens it: numbered resources, nodes and jobs, and what they hold."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import chain
 from operator import attrgetter
@@ -30,7 +30,7 @@ from engine.volcano.cycle.node_use import NodeUse
 from engine.volcano.cycle.nodes import Nodes
 from engine.volcano.cycle.reservations import Reservations
 from engine.volcano.cycle.subjobs import JobTopology
-from engine.volcano.cycle.vectors import Dimensions, Indexes, Request, sum_rows
+from engine.volcano.cycle.vectors import Dimensions, Indexes, Request, add_up, sum_rows
 from engine.volcano.releases import release_for
 
 _PHASES = {"Pending": BOUND, "Succeeded": SUCCEEDED, "Failed": FAILED}  # besides Running
@@ -114,6 +114,9 @@ class ClusterInfo:
         for number, members in enumerate(self.members.values()):
             self.queue_of_job[members] = number
         return jobs
+
+    def request_of(self, tasks: Iterable[Task]) -> Request:
+        return self.dims.request(add_up(dict(task.demand.items) for task in tasks))
 
     def priority_of(self, group: PodGroup) -> int:
         return self._priorities.get(group.priority_class, self._default_priority)

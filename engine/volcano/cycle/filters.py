@@ -50,7 +50,7 @@ class NodeFilter:
         self.consent = consent
         self._shared_dims = {ledger.dims.index.get(name) for name in shared_names if consent}
         self._tests = ShapeTests(ledger.nodes, ledger.conf)
-        self.checks, self._has_predicates = self._tests.enabled, self._tests.has_predicates
+        self.is_enabled, self._has_predicates = self._tests.enabled, self._tests.has_predicates
         self.volumes = Volumes(ledger.snapshot)
         self.plugins = [*filter_plugins(ledger), *own_plugins]
         # With the pod, which keeps its id from being used again.
@@ -85,11 +85,11 @@ class NodeFilter:
     def _work_out(self, pod: Pod, constraints: tuple[Constraints, ...]) -> Needs:
         shape = pod.shape
         demand = self._ledger.demands.asked_by(shape)
-        mounted = shape.claims and self.checks("VolumeBinding")
+        mounted = shape.claims and self.is_enabled("VolumeBinding")
         mounts = self.volumes.mounts(pod) if mounted else _NO_MOUNTS
         selection = (frozenset(shape.node_selector.items()), shape.required_terms)
         shared = tuple(i for i in demand.asked if i[0] in self._shared_dims) if pod.guest else ()
-        ports = shape.host_ports if self.checks("NodePorts") else ()
+        ports = shape.host_ports if self.is_enabled("NodePorts") else ()
         preferences = (shape.tolerations, shape.preferred_terms)
         key = (demand, selection, preferences, mounts, ports, shared, constraints)
         if key in self._by_content:

@@ -21,7 +21,7 @@ def _holder(ledger: Ledger, job: Job, amount: float, dim: int) -> Holder:
         idle = is_idle(group, ledger.owners.state(group), ledger.snapshot, ledger.now)
     in_use = float(ledger.opening_allocated[job.index, dim])
     ahead = amount > in_use + EPSILON and (
-        group.phase in ("", "Pending") or ledger.allocated[job.index, dim] > in_use
+        group.awaits_admission or ledger.allocated[job.index, dim] > in_use
     )
     # Admission leaves out what a job runs above its minimum.
     uncounted = job.minimum is not None and amount == job.minimum.dense[dim] < in_use

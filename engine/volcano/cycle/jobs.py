@@ -34,6 +34,8 @@ BOUND, RUNNING, SUCCEEDED = Status.BOUND, Status.RUNNING, Status.SUCCEEDED
 PIPELINED, EVICTED = Status.PIPELINED, Status.EVICTED
 TERMINATING, FAILED = Status.TERMINATING, Status.FAILED
 
+ON_NODE = frozenset({BOUND, RUNNING})  # since before the cycle
+UNBOUND = frozenset({PENDING, ALLOCATED, BINDING, PIPELINED})  # when the cycle opened
 READY = frozenset({ALLOCATED, BINDING, BOUND, RUNNING, SUCCEEDED})
 PROMISED = READY | {PIPELINED}
 NO_NODE = -1
@@ -88,7 +90,7 @@ class Job(Struct, eq=False):
     failed_roles: frozenset[str] = frozenset()  # those with a task that found no node
     # Tasks by role, status and whether they ask for nothing. A job is asked about its roles after
     # each placement, so they are counted once and then kept up to date.
-    usage: defaultdict[tuple[str, Status, bool], int] | None = None
+    role_counts: defaultdict[tuple[str, Status, bool], int] | None = None
 
     @property
     def awaits_admission(self) -> bool:
@@ -100,20 +102,20 @@ class Job(Struct, eq=False):
         return bool(minimums) and self.group.min_member >= sum(minimums.values())
 
     def set_status(self, task: Task, status: Status) -> None:
-        if (usage := self.usage) is not None:
+        if (role_counts := self.role_counts) is not None:
             role, best_effort = task.pod.role, task.best_effort
-            usage[role, task.status, best_effort] -= 1
-            usage[role, status, best_effort] += 1
+            role_counts[role, task.status, best_effort] -= 1
+            role_counts[role, status, best_effort] += 1
         task.status = status
 
     def count_roles(self, statuses: Container[Status], *, best_effort: bool) -> dict[str, int]:
         """Tasks by role. With `best_effort`, pending tasks that ask for nothing count too."""
-        if self.usage is None:
-            self.usage = defaultdict(int)
+        if self.role_counts is None:
+            self.role_counts = defaultdict(int)
             for task in self.tasks:
-                self.usage[task.pod.role, task.status, not task.demand.asked] += 1
+                self.role_counts[task.pod.role, task.status, not task.demand.asked] += 1
         counts: defaultdict[str, int] = defaultdict(int)
-        for (role, status, asks_nothing), count in self.usage.items():
+        for (role, status, asks_nothing), count in self.role_counts.items():
             if status in statuses or (best_effort and asks_nothing and status is PENDING):
                 counts[role] += count
         return counts

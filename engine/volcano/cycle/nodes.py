@@ -17,13 +17,13 @@ from engine.volcano.cycle.node_labels import NodeLabels
 from engine.volcano.cycle.vectors import (
     ATTACHMENTS,
     CPU,
-    EPSILON,
     MEMORY,
     Dimensions,
     Floats,
     Items,
     Mask,
     Sparse,
+    with_room,
 )
 
 _PASSING_TAINTS = "node.kubernetes.io/"
@@ -138,22 +138,13 @@ class Nodes:
         return tainted
 
     def with_future_room(self, items: Items) -> Mask:
-        return _with_room(self.future_matrix, items)
+        return with_room(self.future_matrix, items)
 
     def with_idle_room(self, items: Items) -> Mask:
-        return _with_room(self.idle_matrix, items)
+        return with_room(self.idle_matrix, items)
 
     def ports_free(self, node: int, wanted: Sequence[HostPort]) -> bool:
         return not any(_clash(port, used) for port in wanted for used in self.ports.get(node, ()))
-
-
-def _with_room(room: Floats, items: Items) -> Mask:
-    if not items:
-        return np.ones(room.shape[1], dtype=np.bool_)
-    mask: Mask = room[items[0][0]] > items[0][1] - EPSILON
-    for dim, amount in items[1:]:
-        mask &= room[dim] > amount - EPSILON
-    return mask
 
 
 def _clash(one: HostPort, other: HostPort) -> bool:

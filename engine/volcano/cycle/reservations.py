@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.volcano.cycle.jobs import BOUND, RUNNING, Job
+from engine.volcano.cycle.jobs import ON_NODE, Job
 from engine.volcano.cycle.vectors import EPSILON, PODS, Dimensions, Floats, Items, Mask
 from engine.volcano.releases import Release
 
@@ -66,6 +66,6 @@ class Reservations:
 
 def _still_reserves(job: Job) -> bool:
     if job.phase == "Running":
-        allocated = sum(task.status in (BOUND, RUNNING) for task in job.tasks)
+        allocated = sum(task.status in ON_NODE for task in job.tasks)
         return allocated >= job.group.min_member
     return job.phase == "Inqueue"

@@ -10,7 +10,7 @@ from engine.model.pods import Pod
 from engine.model.selectors import selects
 from engine.model.topology import NetworkTopology, SubGroupPolicy
 from engine.volcano.cycle.hypernodes import NONE, HyperNodes
-from engine.volcano.cycle.jobs import Job, Status, Task
+from engine.volcano.cycle.jobs import ON_NODE, Job, Status, Task
 
 
 class SubJob(Struct, eq=False):
@@ -63,7 +63,7 @@ class JobTopology:
         self.subjobs = list(subjobs.values())
         self.allocated = NONE
         for subjob in self.subjobs:
-            nodes = [t.node for t in subjob.tasks if t.status in (Status.BOUND, Status.RUNNING)]
+            nodes = [t.node for t in subjob.tasks if t.status in ON_NODE]
             if subjob.has_topology:
                 subjob.allocated = tree.around(nodes)
                 self.allocated = tree.common(self.allocated, subjob.allocated)

@@ -12,7 +12,7 @@ from engine.volcano.cycle.heap import LiveHeap
 from engine.volcano.cycle.jobs import Job, Task
 from engine.volcano.cycle.plugin import Plugin
 from engine.volcano.cycle.subjobs import JobTopology, SubJob
-from engine.volcano.cycle.vectors import Request
+from engine.volcano.cycle.vectors import Items, Request
 from engine.volcano.releases import Release
 
 Tiered = list[list[Plugin]]
@@ -37,9 +37,7 @@ class Tiers:
 
         self.plugins = {conf.name: plugin for conf, plugin in chain.from_iterable(tiers)}
         for plugin in self.plugins.values():
-            plugin.sort_victims = lambda preemptor, tasks: self.victim_heap(
-                preemptor, tasks
-            ).drain()
+            plugin.sort_victims = self.in_victim_order
         self.admission = tiered("enqueueable", "enableJobEnqueued")
         self.recorders = flat("record", "enableJobEnqueued")
         self.limiters = flat("allocatable", "enabledAllocatable")
@@ -124,6 +122,9 @@ class Tiers:
             if not plugin.allocatable(job, request):
                 return False
         return True
+
+    def excess(self, job: Job, request: Request) -> Items:
+        return tuple(item for plugin in self.limiters for item in plugin.excess(job, request))
 
     def preemptive(self, job: Job, request: Request) -> bool:
         return all(plugin.preemptive(job, request) for plugin in self._preemptive)
@@ -220,6 +221,9 @@ class Tiers:
 
     def victim_heap(self, preemptor: Task, victims: Iterable[Task]) -> LiveHeap[Task]:
         return LiveHeap(partial(self._evicted_before, preemptor.job.queue), victims)
+
+    def in_victim_order(self, preemptor: Task, victims: Iterable[Task]) -> list[Task]:
+        return self.victim_heap(preemptor, victims).drain()
 
     def loses_first(self, preemptor: Queue, left: Queue, right: Queue) -> bool:
         for plugin in self._victim_queue_order:

@@ -93,6 +93,16 @@ def fits(items: Items, room: Sequence[float]) -> bool:
     return True
 
 
+def with_room(room: Floats, items: Items) -> Mask:
+    """`fits` for every node. `room` has a row for each resource."""
+    if not items:
+        return np.ones(room.shape[1], dtype=np.bool_)
+    mask: Mask = room[items[0][0]] > items[0][1] - EPSILON
+    for dim, amount in items[1:]:
+        mask &= room[dim] > amount - EPSILON
+    return mask
+
+
 def within(left: Sequence[float], right: Sequence[float]) -> bool:
     for dim, amount in enumerate(left):  # noqa: SIM110 (as above)
         if not amount - right[dim] < EPSILON:

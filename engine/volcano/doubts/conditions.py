@@ -24,9 +24,7 @@ def add_contradictions(snapshot: Snapshot, decisions: Decisions) -> None:
     if not starting:
         return
     # Such a pod waited for its victims to end, and they have.
-    promised = {
-        f"{p.namespace}/{p.group}" for p in snapshot.pods if p.nominated_node and not p.node
-    }
+    promised = {pod.job_key for pod in snapshot.pods if pod.nominated_node and not pod.node}
     for key, job in starting.items():
         message = job.volcano_message
         admitted = job.phase not in ("", "Pending")

@@ -10,17 +10,17 @@ from engine.model.reasons import (
     NextCycle,
     NoNodeFits,
     NoPods,
-    PodsGated,
     Reason,
     Shortfall,
     StillHolds,
 )
 from engine.model.reasons.topology import NoHyperNodeFits
-from engine.volcano.cycle.jobs import BOUND, FAILED, PENDING, RUNNING, TERMINATING, Job
+from engine.volcano.cycle.jobs import FAILED, ON_NODE, PENDING, TERMINATING, Job
 from engine.volcano.cycle.phases import Ending
 from engine.volcano.cycle.session import Session
 from engine.volcano.explain.never import EmptyCluster
 from engine.volcano.explain.obstacles import eviction_obstacles
+from engine.volcano.explain.placement import pods_gated
 from engine.volcano.plugins.gang import too_few_pods
 
 
@@ -57,7 +57,7 @@ class Explainer:
         held = ledger.opening_allocated[job.index] + ledger.reservations.unmet[job.index]
         if not (resources := held.any() and ledger.dims.named(held.tolist())):
             return ()
-        pods = sum(task.status in (BOUND, RUNNING) for task in job.tasks)
+        pods = sum(task.status in ON_NODE for task in job.tasks)
         return (StillHolds(pods=pods, resources=resources),)
 
     def _named(self, reason: Reason) -> Reason:
@@ -65,8 +65,7 @@ class Explainer:
             return reason
         ledger = self._session.ledger
         members = ledger.members[reason.queue]
-        groups = [ledger.jobs[index].group for index in members[: len(reason.jobs)]]
-        names = tuple(f"{group.namespace}/{group.known_name}" for group in groups)
+        names = tuple(ledger.jobs[index].group.known_key for index in members[: len(reason.jobs)])
         return structs.replace(reason, names=names, more_jobs=len(members) - len(names))
 
     def _passed_over(self, job: Job) -> list[Reason]:
@@ -84,9 +83,8 @@ class Explainer:
             return [invalid]
         reasons: list[Reason] = []
         pending = [task for task in job.tasks if task.status is PENDING]
-        if gated := [task.pod.shape.gates for task in pending if task.pod.shape.gates]:
-            gates = tuple(sorted(set().union(*gated)))
-            reasons.append(PodsGated(pods=len(gated), gates=gates))
+        if gated := [task for task in pending if task.pod.shape.gates]:
+            reasons.append(pods_gated(gated))
         wanted = {"backfill" if task.best_effort else "allocate" for task in pending}
         reasons += [ActionMissing(action=a) for a in sorted(wanted) if a not in actions]
         if not pending and job.ready + job.pipelined < job.group.min_member:

@@ -11,7 +11,7 @@ from engine.volcano.cycle.filters import Needs
 from engine.volcano.cycle.holders import largest
 from engine.volcano.cycle.jobs import Task
 from engine.volcano.cycle.session import Session
-from engine.volcano.cycle.vectors import ATTACHMENTS, EPSILON, PODS, Mask, devices_first
+from engine.volcano.cycle.vectors import ATTACHMENTS, EPSILON, PODS, Mask, devices_first, with_room
 
 
 class _Sieve:
@@ -50,7 +50,10 @@ def explain_no_node(session: Session, task: Task, *, after: int = 0) -> list[Rea
         if not sieve.open:
             break
         room = nodes.future_matrix[dim] > amounts[dim] - EPSILON
-        sieve.drop(*(("pod-count", room) if dim == PODS else ("insufficient", room, names[dim])))
+        if dim == PODS:
+            sieve.drop("pod-count", room)
+        else:
+            sieve.drop("insufficient", room, names[dim])
     sieve.drop("pod-count", node_filter.with_pod_slot())
     if needs.ports:
         sieve.drop("ports", sieve.among_left(lambda node: nodes.ports_free(node, needs.ports)))
@@ -80,9 +83,7 @@ def _fixed_checks(
         return
     nodes, names = session.ledger.nodes, session.ledger.dims.names
     asked = tuple(item for item in task.demand.asked if not names[item[0]].startswith(ATTACHMENTS))
-    roomy, large = nodes.with_future_room(asked), np.ones(len(nodes), dtype=np.bool_)
-    for dim, amount in asked:
-        large &= nodes.allocatable_rows[dim] > amount - EPSILON
+    roomy, large = nodes.with_future_room(asked), with_room(nodes.allocatable_rows, asked)
     for check in needs.fixed_checks:
         closed = sieve.left & large & ~check.passing()
         sieve.drop(check.cause, check.passing())

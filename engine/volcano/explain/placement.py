@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from engine.model.reasons import GangIncomplete, Reason
+from engine.model.reasons import GangIncomplete, PodsGated, Reason
 from engine.volcano.cycle.jobs import PROMISED, Job, Task
 from engine.volcano.cycle.session import Session
 from engine.volcano.cycle.vectors import ATTACHMENTS, add_up
@@ -33,6 +33,11 @@ def shortfalls(session: Session, job: Job, tasks: Iterable[Task]) -> list[Reason
     return [reason for p in session.tiers.limiters for reason in p.shortfalls(job, request)]
 
 
+def pods_gated(tasks: list[Task]) -> PodsGated:
+    gates = {gate for task in tasks for gate in task.pod.shape.gates}
+    return PodsGated(pods=len(tasks), gates=tuple(sorted(gates)))
+
+
 def node_trouble(session: Session, tasks: Iterable[Task]) -> list[Reason]:
     """What would stop the job next, were its queue out of the way."""
     for needs, task in {session.filter.needs(task.pod): task for task in tasks}.items():
@@ -46,7 +51,7 @@ def explain_overuse(session: Session, job: Job) -> None:
     ledger = session.ledger
     if ledger.explains(job) and job not in ledger.reasons:
         tasks = still_needed(session, job) or job.schedulable_tasks()
-        request = ledger.dims.request(add_up(dict(task.demand.items) for task in tasks))
+        request = ledger.request_of(tasks)
         for plugin in session.tiers.share_keepers:
             ledger.note(job, *plugin.shortfalls(job, request))
         ledger.note(job, *node_trouble(session, tasks))

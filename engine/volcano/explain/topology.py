@@ -152,11 +152,8 @@ class _Misses:
     def _conditions(self, subjob: SubJob | None) -> list[tuple[TopologyCause, Floats]]:
         """What must be free before Volcano tries a HyperNode for a gang that has not started."""
         unit, minimum = subjob or self._topology, self._topology.job.minimum
-        if (
-            unit.highest_tier is None
-            or unit.allocated != NONE
-            or not self._session.network.enforces
-        ):
+        is_held = unit.highest_tier is not None and self._session.network.enforces
+        if not is_held or unit.allocated != NONE:
             return []
         found: list[tuple[TopologyCause, Floats]] = []
         if subjob:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from engine.model.results import Eviction, Spared
-from engine.volcano.cycle.jobs import Job, Status
+from engine.volcano.cycle.jobs import ON_NODE, Job
 from engine.volcano.cycle.ledger import Ledger
 from engine.volcano.cycle.vectors import PODS, devices_first
 
@@ -39,8 +39,8 @@ class _Bystanders:
         job = self._lowest_holder(victim.queue.name, dims[0] if dims else PODS)
         if job is None or job.priority >= victim.priority:
             return None
-        pods = [task.pod for task in job.tasks if task.status in (Status.BOUND, Status.RUNNING)]
-        name = f"{job.group.namespace}/{job.group.known_name}"
+        pods = [task.pod for task in job.tasks if task.status in ON_NODE]
+        name = job.group.known_key
         if not any(pod.preemptable for pod in pods):
             return Spared(job.key, name, job.priority, "not-preemptable")
         beside = any(pod.node == node for pod in pods)

@@ -57,8 +57,8 @@ class Capacity(QueueLimits):
         return shares[0] - shares[1] or one.deserves_nothing - other.deserves_nothing
 
     def victim_queue_order(self, left: Queue, right: Queue, preemptor: Queue) -> int:
-        one, other, claiming = (self.accounts[queue.name] for queue in (left, right, preemptor))
-        return common_depth(other, claiming) - common_depth(one, claiming)
+        one, other, reclaiming = (self.accounts[queue.name] for queue in (left, right, preemptor))
+        return common_depth(other, reclaiming) - common_depth(one, reclaiming)
 
     def _near_ancestors(self, account: Account) -> tuple[Account, ...]:
         """Those that `ancestorReclaimLevel` brings in, nearest first and never root."""
@@ -88,8 +88,8 @@ class Capacity(QueueLimits):
     def reclaimable(self, preemptor: Task, candidates: Sequence[Task]) -> list[Task]:
         if self.fault:
             return []
-        claiming = self.accounts[preemptor.job.queue.name]
-        own_ancestors = self._near_ancestors(claiming)
+        reclaiming = self.accounts[preemptor.job.queue.name]
+        own_ancestors = self._near_ancestors(reclaiming)
         left: dict[Account, list[float]] = {}
         victims = []
         if self.release.capacity_sorts_victims:
@@ -105,7 +105,7 @@ class Capacity(QueueLimits):
             if (
                 not _deserves_any(leaf, request)
                 and set(ancestors) & set(own_ancestors)
-                and not _deserves_any(claiming, preemptor.demand)
+                and not _deserves_any(reclaiming, preemptor.demand)
             ):
                 continue
             foreign = [a for n, a in enumerate(ancestors) if a not in own_ancestors[n : n + 1]]

@@ -11,7 +11,7 @@ from engine.model.reasons.releases import QueueExceedsParent
 from engine.volcano.cycle.ledger import Ledger
 from engine.volcano.cycle.vectors import CPU, MEMORY, Sparse, add_up, devices_first
 from engine.volcano.plugins.accounts import Account, is_empty, own_capability
-from engine.volcano.plugins.panics import subtract
+from engine.volcano.plugins.panics import panic_if_exceeded
 from engine.volcano.releases import Release
 from engine.volcano.releases.blame import source
 
@@ -50,7 +50,7 @@ class OldTree:
                 child.set_deserved(typed)
             deserved += [dict.fromkeys(typed, 0.0), child.declared]
         if not self.fault:
-            subtract(
+            panic_if_exceeded(
                 ledger,
                 Release.crashes_on_tree_guarantees,
                 pool=parent.real_capability,

@@ -10,7 +10,7 @@ from engine.volcano.releases import Behaviour
 from engine.volcano.releases.blame import source
 
 
-def subtract(
+def panic_if_exceeded(
     ledger: Ledger,
     behaviour: Behaviour,
     *,

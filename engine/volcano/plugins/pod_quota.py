@@ -82,7 +82,7 @@ class PodQuota(QuotaCheck):
         workload = owners.workload(group)
         # In the cycle that admits it, an owner that waits for that has not tried to create any.
         waits = workload.pods_after_admission if workload else not pods
-        if waits and group.phase in ("", "Pending"):
+        if waits and group.awaits_admission:
             return ()
         if workload and workload.templates:
             return still_to_come(pods, workload.templates)

@@ -13,7 +13,7 @@ from engine.volcano.cycle.jobs import Job, Task
 from engine.volcano.cycle.ledger import Ledger
 from engine.volcano.cycle.vectors import EPSILON, PODS, Floats, Mask, Request, within
 from engine.volcano.plugins.accounts import Account
-from engine.volcano.plugins.panics import subtract
+from engine.volcano.plugins.panics import panic_if_exceeded
 from engine.volcano.plugins.queue_limits import QueueLimits
 from engine.volcano.releases import Release
 
@@ -40,7 +40,9 @@ def _divide(ledger: Ledger, accounts: Sequence[Account]) -> Floats:
         given, returned = np.maximum(new - old, 0), np.maximum(old - new, 0)
         if ledger.release.crashes_on_shares:
             pool, taken = ledger.nodes.total, dict(enumerate(deserved.sum(axis=0).tolist()))
-            subtract(ledger, Release.crashes_on_shares, pool=pool, taken=taken, by=accounts)
+            panic_if_exceeded(
+                ledger, Release.crashes_on_shares, pool=pool, taken=taken, by=accounts
+            )
         left = np.maximum(remaining + returned.sum(axis=0) - given.sum(axis=0), 0)
         if (np.delete(left, PODS) < EPSILON).all() or (left == remaining).all():
             break

@@ -15,7 +15,7 @@ from engine.volcano.cycle.plugin import PERMIT, REJECT, Plugin
 from engine.volcano.cycle.reservations import reservation
 from engine.volcano.cycle.vectors import EPSILON, Items, Request, add_up, devices_first
 from engine.volcano.plugins.accounts import Account, flat_accounts
-from engine.volcano.plugins.panics import subtract
+from engine.volcano.plugins.panics import panic_if_exceeded
 from engine.volcano.releases import Release
 
 Breach = tuple[Account, int, float]  # where, in what, and the room that is left
@@ -42,7 +42,9 @@ class QueueLimits(Plugin):
             accounts = self.accounts.values()
             taken = add_up(account.guarantee for account in accounts)
             pool = ledger.nodes.total
-            subtract(ledger, Release.crashes_on_guarantees, pool=pool, taken=taken, by=accounts)
+            panic_if_exceeded(
+                ledger, Release.crashes_on_guarantees, pool=pool, taken=taken, by=accounts
+            )
 
     def too_small_to_lose(self, held: Sequence[float], preemptor: Task) -> bool:
         return self.release.spares_small_queues and any(

@@ -6,16 +6,14 @@ from engine.model.reasons import NeverFits, Reason
 from engine.model.results import Doubt, Eviction, JobResult, Verdict
 from engine.volcano.cycle.jobs import Job
 from engine.volcano.cycle.session import Session
-from engine.volcano.unmodelled.features import DYNAMIC_RESOURCES, SHARED_DEVICES, PodFeatures
+from engine.volcano.unmodelled.cards import SHARED_DEVICES
+from engine.volcano.unmodelled.features import DYNAMIC_RESOURCES, PodFeatures
 from engine.volcano.unmodelled.images import IMAGE_LOCALITY, ImageLocality
-from engine.volcano.unmodelled.parts import Part, parts_of
+from engine.volcano.unmodelled.parts import PLACING, STARTING, Part, parts_of
 from engine.volcano.unmodelled.release import ReleaseGaps
 from engine.volcano.unmodelled.setup import affects, setup_gaps
 from engine.volcano.unmodelled.spreading import DEFAULT_SPREADING, DefaultSpreading
 from engine.volcano.unmodelled.topology import topology_gaps
-
-_STARTING = (Part.ADMISSION | Part.PLACEMENT).value
-_PLACING = Part.PLACEMENT.value
 
 
 class Unmodelled:
@@ -35,13 +33,13 @@ class Unmodelled:
             return ()
         parts = parts_of(self._session, job, verdict, evicts=job.key in self._preemptors)
         found = [gap.phrase for gap in self._gaps if affects(gap, job, parts)]
-        if parts & _STARTING:
+        if parts & STARTING:
             found += self._features.of(job, self._owners.workload(job.group), parts)
-        if (job.group.network_topology or job.group.subgroups) and parts & _PLACING:
+        if (job.group.network_topology or job.group.subgroups) and parts & PLACING:
             found += topology_gaps(self._session, job)
         if reasons and self._images.may_leave_room(job, reasons):
             found.append(IMAGE_LOCALITY)
-        if parts & _PLACING and self._spreading.decides(job, reasons):
+        if parts & PLACING and self._spreading.decides(job, reasons):
             found.append(DEFAULT_SPREADING)
         found += self._release.of(job, parts)
         return tuple(dict.fromkeys(found))

@@ -4,34 +4,30 @@ from collections.abc import Iterator
 
 from engine.model.pods import Pod, PodShape
 from engine.model.workloads import Workload
-from engine.volcano.cycle.jobs import Job, Status
+from engine.volcano.cycle.jobs import UNBOUND, Job
 from engine.volcano.cycle.session import Session
-from engine.volcano.unmodelled.cards import SHARED_DEVICES, CardGaps
-from engine.volcano.unmodelled.parts import Part
+from engine.volcano.unmodelled.cards import CardGaps
+from engine.volcano.unmodelled.parts import PLACING
 from engine.volcano.unmodelled.pod_rules import PodRuleGaps
-
-__all__ = ["DYNAMIC_RESOURCES", "SHARED_DEVICES", "PodFeatures"]
 
 DYNAMIC_RESOURCES = "dynamic resource allocation"
 _ALLOCATION_GATE = "scheduling.volcano.sh/queue-allocation-gate"
-_PLACING = Part.PLACEMENT.value
-_UNPLACED = frozenset({Status.PENDING, Status.ALLOCATED, Status.BINDING, Status.PIPELINED})
 
 
 class PodFeatures:
     def __init__(self, session: Session) -> None:
-        self._session, self._ledger = session, session.ledger
+        self._filter = session.filter
         self._cards, self._pod_rules = CardGaps(session), PodRuleGaps(session)
 
     def of(self, job: Job, owner: Workload | None, parts: int) -> Iterator[str]:
         queue = job.queue
-        pods = [task.pod for task in job.tasks if task.status in _UNPLACED]
+        pods = [task.pod for task in job.tasks if task.status in UNBOUND]
         if owner and not job.tasks:
             pods = [template.pod for template in owner.templates]
         if len(pods) > 1:
             pods = list({(pod.shape, id(pod.labels)): pod for pod in pods}.values())
         found = set(self._cards.of(job, pods, parts)) if self._cards.in_use else set()
-        if self._pod_rules.in_use and parts & _PLACING:
+        if self._pod_rules.in_use and parts & PLACING:
             found.update(self._pod_rules.of(job, pods, parts))
         for pod in pods:
             found.update(_shape_features(pod.shape))
@@ -45,8 +41,8 @@ class PodFeatures:
         yield from sorted(found)
 
     def _volume_gaps(self, pod: Pod) -> Iterator[str]:
-        if self._session.filter.checks("VolumeBinding"):
-            for name in self._session.filter.volumes.mounts(pod).unknown:
+        if self._filter.is_enabled("VolumeBinding"):
+            for name in self._filter.volumes.mounts(pod).unknown:
                 yield f"the volume claim {name}, not bound or not read"
 
 

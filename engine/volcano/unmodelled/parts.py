@@ -12,14 +12,19 @@ from engine.volcano.cycle.vectors import PODS
 class Part(IntFlag):
     ADMISSION = auto()  # it faces the admission vote
     PLACEMENT = auto()  # it is admitted and has pods to place
-    CLAIM = auto()  # it needs evictions, or waits and might get them
+    PREEMPTOR = auto()  # it needs evictions, or waits and might get them
     VICTIM = auto()  # it loses pods
     RUNS = auto()  # it has pods on nodes
 
 
+# Plain numbers, as flags are slow to test for thousands of jobs.
+PLACING, STARTING = Part.PLACEMENT.value, (Part.ADMISSION | Part.PLACEMENT).value
+PREEMPTING = Part.PREEMPTOR.value
+
+
 def parts_of(session: Session, job: Job, verdict: Verdict, *, evicts: bool) -> int:
     placing = job.pending or job.pipelined or session.ledger.opening_pending[job.index, PODS]
-    return _parts(verdict, job.group.phase in ("", "Pending"), bool(placing), evicts)
+    return _parts(verdict, job.group.awaits_admission, bool(placing), evicts)
 
 
 @cache
@@ -30,9 +35,9 @@ def _parts(verdict: Verdict, unadmitted: bool, placing: bool, evicts: bool) -> i
     if verdict != "held" and (placing or verdict in ("starts", "preempts")):
         parts |= Part.PLACEMENT
         if evicts or verdict in ("waits", "preempts"):
-            parts |= Part.CLAIM
+            parts |= Part.PREEMPTOR
     if verdict == "evicted":
         parts |= Part.VICTIM
     if verdict in ("running", "evicted"):
         parts |= Part.RUNS
-    return parts.value  # a plain number, as flags are slow to test for thousands of jobs
+    return parts.value

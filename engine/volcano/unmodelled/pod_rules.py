@@ -9,7 +9,7 @@ from engine.volcano.cycle.jobs import Job
 from engine.volcano.cycle.predicates.nodegroup import NodeGroup, names_queue
 from engine.volcano.cycle.predicates.residents import NAMESPACE_LABEL
 from engine.volcano.cycle.session import Session
-from engine.volcano.unmodelled.parts import Part
+from engine.volcano.unmodelled.parts import PREEMPTING
 
 _NOT_STORED = "{}, which the stored snapshot lacks"
 
@@ -33,9 +33,8 @@ class PodRuleGaps:
             yield from self._node_groups(self._groups, job, pods)
         if self._evictions_differ(pods, parts):
             yield "evictions for a pod under anti-affinity or spread, before Volcano 1.13"
-        if self._ledger.snapshot.lacks_placement and self._ledger.conf.plugin(
-            "resource-strategy-fit"
-        ):
+        ledger = self._ledger
+        if ledger.snapshot.lacks_placement and ledger.conf.plugin("resource-strategy-fit"):
             yield _NOT_STORED.format("its pods' annotations for resource-strategy-fit")
         for shape in {pod.shape for pod in pods}:
             yield from filter(None, map(_gap, shape.pod_terms))
@@ -57,7 +56,7 @@ class PodRuleGaps:
 
     def _evictions_differ(self, pods: Sequence[Pod], parts: int) -> bool:
         ledger = self._ledger
-        if ledger.release.evicts_despite_pod_rules or not parts & Part.CLAIM.value:
+        if ledger.release.evicts_despite_pod_rules or not parts & PREEMPTING:
             return False
         checks = (check for pod in pods for check in self._filter.needs(pod).checks)
         return bool({"preempt", "reclaim"} & {*ledger.conf.actions}) and any(

@@ -4,13 +4,10 @@ from collections.abc import Iterator
 
 from engine.model.reasons import HierarchyBroken
 from engine.model.snapshot import SchedulerSetup
-from engine.volcano.cycle.jobs import Job, Status
+from engine.volcano.cycle.jobs import UNBOUND, Job
 from engine.volcano.cycle.session import Session
 from engine.volcano.releases import is_modelled, parse_version, release_for
-from engine.volcano.unmodelled.parts import Part
-
-_PLACING = Part.PLACEMENT.value
-_UNPLACED = (Status.PENDING, Status.ALLOCATED, Status.BINDING, Status.PIPELINED)
+from engine.volcano.unmodelled.parts import PLACING
 
 
 def unmodelled_release(scheduler: SchedulerSetup) -> str:
@@ -38,13 +35,13 @@ class ReleaseGaps:
         for reason in session.ledger.reasons.get(job, ()) if release.overlooks_queue_cycles else ():
             if isinstance(reason, HierarchyBroken) and reason.cause == "cycle":
                 yield f"a cycle in the queue tree on Volcano {release.name}"
-        if not parts & _PLACING:
+        if not parts & PLACING:
             return
         if self._proportional:
             yield "predicate.ProportionalEnable"
         if release.binds_volumes_late and any(
             session.filter.volumes.mounts(task.pod).affinities
             for task in job.tasks
-            if task.pod.shape.claims and task.status in _UNPLACED
+            if task.pod.shape.claims and task.status in UNBOUND
         ):
             yield f"a volume's node affinity on Volcano {release.name}"

@@ -8,11 +8,12 @@ from msgspec import Struct
 from engine.model.snapshot import SchedulerSetup, Snapshot
 from engine.volcano.conf import Conf, PluginConf, is_own_extender
 from engine.volcano.cycle.jobs import Job
+from engine.volcano.cycle.network import NAME as NETWORK
 from engine.volcano.cycle.predicates import FILTER_PLUGINS
 from engine.volcano.plugins import PLUGINS
 from engine.volcano.unmodelled.parts import Part
 
-_EVICTING = Part.CLAIM | Part.VICTIM
+_EVICTING = Part.PREEMPTOR | Part.VICTIM
 _ANY = Part.ADMISSION | Part.PLACEMENT | _EVICTING
 _PLUGINS = {
     "numa-aware": Part.PLACEMENT,
@@ -21,7 +22,7 @@ _PLUGINS = {
     "tdm": Part.PLACEMENT | _EVICTING,
     "usage": Part.PLACEMENT,
 }
-_KNOWN = (*PLUGINS, *_PLUGINS, *FILTER_PLUGINS, "network-topology-aware", "predicates", "extender")
+_KNOWN = (*PLUGINS, *_PLUGINS, *FILTER_PLUGINS, NETWORK, "predicates", "extender")
 _EXTENDER_HOOKS = {
     "onSessionOpen": _ANY,
     "jobEnqueueable": Part.ADMISSION,

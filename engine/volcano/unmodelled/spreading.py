@@ -11,7 +11,7 @@ from engine.model.reasons import NeverFits, NoNodeFits, Reason
 from engine.volcano.cycle.jobs import Job, Status, Task
 from engine.volcano.cycle.predicates.plugin import score_weight
 from engine.volcano.cycle.session import Session
-from engine.volcano.cycle.vectors import EPSILON, Floats, Mask
+from engine.volcano.cycle.vectors import Floats, Mask, with_room
 
 DEFAULT_SPREADING = "Kubernetes' default spreading of a Deployment's or StatefulSet's pods"
 _SPREAD_OWNERS = ("ReplicaSet", "StatefulSet")
@@ -44,10 +44,7 @@ class DefaultSpreading:
 
     def _open(self, task: Task, free: Floats) -> Mask:
         needs = self._filter.needs(task.pod)
-        fits = needs.eligible.copy()
-        for dim, amount in needs.demand.items:
-            fits &= free[dim] > amount - EPSILON
-        return fits
+        return needs.eligible & with_room(free, needs.demand.items)
 
     def decides(self, job: Job, reasons: Sequence[Reason]) -> bool:
         if not self._stacked or any(isinstance(reason, NeverFits) for reason in reasons):

@@ -22,7 +22,7 @@ def topology_gaps(session: Session, job: Job) -> Iterator[str]:
         session.network.enforces
         and not snapshot.hypernodes
         and "HyperNode" not in snapshot.kinds_read
-        and any(wish.mode == "hard" for wish in job.group.topologies)
+        and any(topology.mode == "hard" for topology in job.group.topologies)
     ):
         yield "a hard network topology, since no HyperNodes were read"
     elif {"gangpreempt", "gangreclaim"} & {*ledger.conf.actions} and _leaves_nominated(ledger, job):

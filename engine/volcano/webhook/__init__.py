@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from engine.model.queue_tree import Queues, ancestors, children
+from engine.model.queue_tree import ROOT, Queues, ancestors, children, parent_of
 from engine.model.snapshot import Queue
 from engine.volcano.releases import Release
 from engine.volcano.webhook.amounts import is_whole, own_amounts, tree_amounts
-from engine.volcano.webhook.refusal import LIMITS, TOP, Limit, Refusal, refuse
+from engine.volcano.webhook.refusal import LIMITS, TOP, Field, Limit, Refusal, refuse
 
 __all__ = ["LIMITS", "Limit", "Refusal", "check_queues", "check_write", "is_whole"]
 
@@ -38,7 +38,7 @@ def check_queues(current: Queues, intended: Queues, release: Release) -> tuple[R
 
 def _refusals(queue: Queue, current: Queues, tree: Queues, release: Release) -> Iterator[Refusal]:
     # The scheduler creates root, so no write of ours does.
-    old = current.get(queue.name, Queue("root") if queue.name == "root" else None)
+    old = current.get(queue.name, Queue(ROOT) if queue.name == ROOT else None)
     yield from _schema(queue, release)
     yield from own_amounts(queue, release)
     if queue.state not in ("", "Open", "Closed"):
@@ -50,7 +50,7 @@ def _refusals(queue: Queue, current: Queues, tree: Queues, release: Release) -> 
         yield refuse(queue, "parent", problem)
         return
     changed = [f for f in LIMITS if old is None or getattr(old, f) != getattr(queue, f)]
-    if queue.name == "root":
+    if queue.name == ROOT:
         if release.webhook_guards_tree:
             yield from (refuse(queue, field, "cannot be changed") for field in changed)
     elif (moved or changed) and release.webhook_checks_children:
@@ -58,7 +58,8 @@ def _refusals(queue: Queue, current: Queues, tree: Queues, release: Release) -> 
 
 
 def _schema(queue: Queue, release: Release) -> Iterator[Refusal]:
-    for field, name in (("name", queue.name), ("parent", queue.parent or "root")):
+    names: dict[Field, str] = {"name": queue.name, "parent": parent_of(queue)}
+    for field, name in names.items():
         if len(name) > 253 or not _SUBDOMAIN.fullmatch(name):
             yield refuse(queue, field, "must be at most 253 lower-case letters, digits, - and .")
     heaviest = MAX_WEIGHT if release.limits_weight else MAX_PRIORITY
@@ -116,7 +117,7 @@ def _parent_problem(queue: Queue, current: Queues, tree: Queues, release: Releas
 def _misplaced(queue: Queue, tree: Queues, release: Release) -> Iterator[Refusal]:
     """What the webhook overlooks in a move."""
     above = ancestors(queue, tree)
-    if queue.name == "root" and queue.parent:
+    if queue.name == ROOT and queue.parent:
         yield refuse(queue, "parent", "cannot be set")
     elif queue in above and queue.parent != queue.name:
         yield refuse(queue, "parent", f"{queue.parent} lies below it, which would make a cycle")

@@ -25,9 +25,8 @@ def filter_plugins(ledger: Ledger) -> Iterator[FilterPlugin]:
         if conf := ledger.conf.plugin(name):
             yield plugin(ledger, conf)
     nodes = ledger.nodes.nodes
-    if lacking := [
-        d for d in ledger.dims.drivers() if any(d not in n.volume_limits for n in nodes)
-    ]:
+    drivers = ledger.dims.drivers()
+    if lacking := [name for name in drivers if any(name not in n.volume_limits for n in nodes)]:
         yield VolumeDrivers(ledger, lacking)
     ruled = [shape for shape in ledger.demands.of if shape.pod_terms or shape.topology_spread]
     if ruled:

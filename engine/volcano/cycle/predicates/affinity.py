@@ -118,10 +118,8 @@ class InterPodAffinity(FilterPlugin):
             )
         for term in own:
             if term.anti and term.weight is None:
-                pods, rule = (
-                    residents.matching(term.target),
-                    (term.target, term.key, domains(term.key)),
-                )
+                pods = residents.matching(term.target)
+                rule = term.target, term.key, domains(term.key)
                 yield Apart(pods, [rule], matches_itself=term.target.matches(pod))
         for term in others:
             if term.anti and term.weight is None:

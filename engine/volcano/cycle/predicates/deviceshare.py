@@ -26,7 +26,7 @@ _MOST_PODS = 256  # on one node; where so many fit, the cards are not the limit
 
 class DeviceShare(FilterPlugin):
     def __init__(self, ledger: Ledger, conf: PluginConf) -> None:
-        self.ledger, self._conf = ledger, conf
+        self.ledger, self.conf = ledger, conf
         self.sharing = Sharing(conf.arguments, ledger.snapshot.device_configs)
         # The older sharing takes the first card that fits.
         self.policy = self.sharing.policy if self.sharing.vgpu else "first"
@@ -73,11 +73,11 @@ class DeviceShare(FilterPlugin):
         return Wish(requests, options, (pod.namespace, pod.group) if apart else None)
 
     def constraints(self, pod: Pod) -> Constraints | None:
-        if (wish := self.wish(pod)) is None or not self._conf.enabled("enablePredicate"):
+        if (wish := self.wish(pod)) is None or not self.conf.enabled("enablePredicate"):
             return None
         if wish not in self._constraints:
             check = FitsCards(self, wish)
-            scored = self.policy == "binpack" and self._conf.enabled("enableNodeOrder")
+            scored = self.policy == "binpack" and self.conf.enabled("enableNodeOrder")
             scores = (check.scores,) if scored and self.sharing.weight else ()
             self._constraints[wish] = Constraints((check,), scores)
         return self._constraints[wish]
@@ -88,7 +88,10 @@ class DeviceShare(FilterPlugin):
             return
         self.changes.append(task.node)
         if pod.node:  # it is evicted, or that is undone
-            cards.add(pod, slices_of(pod)) if sign > 0 else cards.remove(pod)
+            if sign > 0:
+                cards.add(pod, slices_of(pod))
+            else:
+                cards.remove(pod)
         elif wish and sign > 0:
             choice = cards.choose(wish)
             self.ledger.nodes.slices[task] = tuple(choice[0]) if choice else ()
@@ -149,11 +152,10 @@ class FitsCards(Check):
     def _on_empty_nodes(self) -> Floats:
         pods = np.full(len(self._passing), math.inf)
         known: dict[object, float] = {}
+        nodes = self._plugin.ledger.nodes.nodes
         by_id = self._wish.options.use_cards or self._wish.options.avoid_cards
         for node in self._plugin.nodes:
-            cards = self._plugin.sharing.cards_of(
-                self._plugin.ledger.nodes.nodes[node]
-            )  # unhealthy too
+            cards = self._plugin.sharing.cards_of(nodes[node])  # unhealthy too
             key = node if by_id else tuple((c.model, c.memory, c.slots, c.mode) for c in cards)
             if key not in known:
                 known[key] = self._held_by_empty(NodeCards(cards, self._plugin.policy))

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Mapping
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from engine.model.node_groups import GROUP_LABEL, NodeGroups
 from engine.model.pods import Pod
-from engine.model.queue_tree import lineage
+from engine.model.queue_tree import ROOT, lineage
 from engine.model.reasons import Reason
 from engine.model.reasons.placement import NodeGroupClosed
 from engine.model.snapshot import PodGroup, Queue
@@ -35,7 +36,7 @@ class GroupSettings:
 
     def affinity(self, queue: str, queues: Mapping[str, Queue]) -> tuple[str, NodeGroups | None]:
         """Whose affinity counts for the queue, and that affinity."""
-        for name in [*lineage(queue, queues), "root"] if self.inherits else [queue]:
+        for name in [*lineage(queue, queues), ROOT] if self.inherits else [queue]:
             if name in queues and queues[name].node_groups is not None:
                 return name, queues[name].node_groups
         return queue, None
@@ -107,16 +108,20 @@ class InGroup(Check):
         groups, domains = self._groups, self._plugin.domains
         closed = np.unique(domains.of_node[refused & domains.labelled]).tolist()
         unlabelled = int(np.count_nonzero(refused & ~domains.labelled))
-        forbids = "other-groups" if groups.allowed else "only-forbids"
+        has_strict = self._plugin.settings.has_strict
         return NodeGroupClosed(
             queue=self._queue,
-            cause="no-affinity" if groups.is_empty else forbids,  # type: ignore[arg-type]
+            cause=_cause(groups),
             nodes=int(np.count_nonzero(refused)),
             allowed=tuple(sorted(groups.allowed)),
             inherited_from="" if self._source == self._queue else self._source,
             closed_groups=tuple(domains.names[number] for number in closed),
             unlabelled=unlabelled,
-            can_be_lenient=groups.is_empty
-            and bool(unlabelled)
-            and self._plugin.settings.has_strict,
+            can_be_lenient=groups.is_empty and bool(unlabelled) and has_strict,
         )
+
+
+def _cause(groups: NodeGroups) -> Literal["no-affinity", "only-forbids", "other-groups"]:
+    if groups.is_empty:
+        return "no-affinity"
+    return "other-groups" if groups.allowed else "only-forbids"

@@ -51,9 +51,8 @@ class WithinSkew(Check):
     def passing(self) -> Mask:
         counts, present = self.by_domain(), self._present
         least = counts[present].min() if len(present) >= max(1, self.spread.min_domains) else 0
-        return np.asarray(counts + self._itself - least <= self.spread.max_skew)[
-            self.domains.of_node
-        ]
+        by_domain: Mask = counts + self._itself - least <= self.spread.max_skew
+        return by_domain[self.domains.of_node]
 
     def explain(self, task: Task, refused: Mask) -> Reason:
         counts, domains = self.by_domain(), self.domains

@@ -95,9 +95,8 @@ class ResourceStrategyFit(FilterPlugin):
                 return None
             return (options.strategy, weights[name]) if name in weights else None
         patterns = [p for p in self._strategies if p.endswith("*") and name.startswith(p[:-1])]
-        return self._strategies.get(name) or self._strategies.get(
-            max(patterns, key=len, default="")
-        )
+        longest = max(patterns, key=len, default="")
+        return self._strategies.get(name) or self._strategies.get(longest)
 
     def _fit(self, parts: list[tuple[int, float, Strategy]], group: Indexes) -> Floats:
         nodes = self._ledger.nodes
