@@ -6,7 +6,7 @@ import re
 import time
 
 import msgspec
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, UnreadablePostError
 from django.views.decorators.csrf import csrf_exempt
 
 from api.extender.hooks import HOOKS, Hook, Reply
@@ -20,7 +20,9 @@ logger = logging.getLogger(__name__)
 
 # Each pod is in a job's body four times. This is room for some thousands of them.
 MAX_BODY_BYTES = 64 * 2**20
+MAX_REFUSED_BYTES = 2**20  # that are read of a call without the secret
 _CLUSTER_NAME = re.compile(r"[-_a-z0-9]{1,63}")
+_UID = re.compile(r'"(?:uid|PgUID)": ?"([^"]{1,253})"')
 
 
 @csrf_exempt
@@ -43,17 +45,16 @@ def call(request: HttpRequest, cluster: str, verb: str) -> HttpResponse:
         if not caller.has(secret):
             return _unauthorised()
         return _json({"detail": "Use POST."}, 405, Allow="POST") if hook else _no_such_verb()
-    response, trouble = _respond(request, caller, secret, verb)
+    if not caller.has(secret):
+        note_call(caller, Cause.REFUSED, _uids_in(request))
+        return _unauthorised()
+    response, trouble = _respond(request, caller, verb)
     note_call(caller, trouble)
     return response
 
 
-def _respond(
-    request: HttpRequest, caller: Caller, secret: str, verb: str
-) -> tuple[HttpResponse, str]:
+def _respond(request: HttpRequest, caller: Caller, verb: str) -> tuple[HttpResponse, str]:
     """The response, and the cause if the call has not succeeded."""
-    if not caller.has(secret):
-        return _unauthorised(), Cause.REFUSED
     if (hook := HOOKS.get(verb)) is None:
         return _no_such_verb(), Cause.MALFORMED
     try:
@@ -93,6 +94,14 @@ def _secret(request: HttpRequest) -> str:
     except ValueError:
         return ""
     return secret if scheme.lower() == "basic" and user == USER else ""
+
+
+def _uids_in(request: HttpRequest) -> frozenset[str]:
+    """The body may be anyone's, so it is searched and not decoded."""
+    try:
+        return frozenset(_UID.findall(request.read(MAX_REFUSED_BYTES).decode("latin-1")))
+    except UnreadablePostError:
+        return frozenset()
 
 
 def _no_such_verb() -> HttpResponse:

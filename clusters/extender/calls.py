@@ -26,6 +26,7 @@ class _Call(NamedTuple):
     caller: Caller
     trouble: str
     at: datetime
+    uids: frozenset[str]
 
 
 _guard = threading.Lock()
@@ -40,8 +41,11 @@ def count_fallback(cluster_name: str, cause: str) -> None:
         _counts[cluster_name, cause] += 1
 
 
-def note_call(caller: Caller, trouble: str = "") -> None:
-    """With no `trouble`, the call has succeeded. What is news is stored at once."""
+def note_call(caller: Caller, trouble: str = "", uids: frozenset[str] = frozenset()) -> None:
+    """With no `trouble`, the call has succeeded. `uids` are those in the body of a refused one.
+
+    What is news is stored at once.
+    """
     name, now = caller.cluster_name, time.time()
     if trouble in Fallback.CAUSES:
         count_fallback(name, trouble)
@@ -54,7 +58,9 @@ def note_call(caller: Caller, trouble: str = "") -> None:
         if not is_news and now < _next_write.get(key, now):
             return
         _next_write[key] = now + status.ASKED_EVERY.total_seconds()
-        _unstored[name] = _Call(caller, trouble, timezone.now())
+        # Nor may it push out what a call with the secret has shown.
+        if trouble != Cause.REFUSED or name not in _unstored:
+            _unstored[name] = _Call(caller, trouble, timezone.now(), uids)
     _flush(name)
 
 
@@ -93,15 +99,20 @@ def _store(call: _Call, counts: dict[str, int]) -> None:
     extender = Extender.objects.defer("rules", "waiting").filter(pk=cluster_id).first()
     if extender is None:
         return
+    refused = call.trouble == Cause.REFUSED
+    from_stranger = refused and not status.may_be_scheduler(extender, call.uids)
+    if from_stranger or not (refused or extender.trouble == Cause.REFUSED):
+        counts.pop(Cause.REFUSED, None)  # An alert takes them for the scheduler's.
     for cause, count in counts.items():
         rows = Fallback.objects.filter(cluster_id=cluster_id, cause=cause)
         if not rows.update(count=F("count") + count):
             Fallback.objects.create(cluster_id=cluster_id, cause=cause, count=count)
     overtaken = extender.asked_at is not None and extender.asked_at > call.at
-    if overtaken or extender.secret_digest != call.caller.secret_digest:
+    if from_stranger or overtaken or extender.secret_digest != call.caller.secret_digest:
         return
-    asked_at = extender.asked_at if call.trouble == Cause.REFUSED else call.at
     if call.trouble and call.trouble != extender.trouble:
         extra = {"cluster": call.caller.cluster_name}
         logger.warning("Nothing is enforced. %s", status.CAUSES[call.trouble], extra=extra)
-    status.change(extender, asked_at=asked_at, trouble=call.trouble)
+    status.change(
+        extender, asked_at=extender.asked_at if refused else call.at, trouble=call.trouble
+    )

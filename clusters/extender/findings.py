@@ -100,8 +100,8 @@ def _failing(plugin: PluginConf, extender: Extender) -> Finding:
             message=f"The scheduler's conf names Queuewarden's extender, but {extender.missed[0]} "
             f"was admitted without a call arriving. {effect}",
             remedy="Check that the scheduler can reach `extender.urlPrefix`, and that the URL has "
-            "this cluster's name. The scheduler's log gives the error. A changed ConfigMap takes a "
-            "minute or two to reach the scheduler.",
+            "this cluster's name and current secret. The scheduler's log gives the error. A "
+            "changed ConfigMap takes a minute or two to reach the scheduler.",
             jobs=tuple(extender.missed),
         )
     if extender.trouble in (Cause.REFUSED, Cause.MALFORMED):

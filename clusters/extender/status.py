@@ -57,6 +57,18 @@ def publish(extender: Extender, conf: str | None) -> None:
     Cluster.objects.filter(pk=extender.pk).exclude(**flags).update(**flags)
 
 
+def may_be_scheduler(extender: Extender, uids: frozenset[str]) -> bool:
+    """Whether a call without the secret, whose body has these UIDs, counts as the scheduler's.
+
+    Once the scheduler has got through, that takes the UID of a PodGroup that awaits admission,
+    which nobody can guess. A scheduler that has lost the secret either goes on asking about such
+    a job, or admits it unasked, which a sync shows.
+    """
+    if extender.asked_at is None or extender.trouble in (Cause.REFUSED, Cause.NOT_REACHED):
+        return True  # Nothing is enforced either way, and this may tell why.
+    return bool(uids) and not uids.isdisjoint(extender.waiting)
+
+
 def is_waiting(group: PodGroup) -> bool:
     return group.phase in ("", "Pending")
 

@@ -14,7 +14,7 @@ from clusters.work.evaluation import evaluate_cluster
 from policies.models import Cluster
 from tests.support.capped_cluster import conf_with_extender, fallbacks, findings, sync
 from tests.support.devices import GPU, group, pending
-from tests.support.extender_calls import ExtenderCaller, basic
+from tests.support.extender_calls import ExtenderCaller, basic, job_body
 from tests.support.process import wait_for
 
 CONF = conf_with_extender(predicateVerb="predicate")
@@ -24,7 +24,7 @@ ENFORCED = (True, "held", [])
 
 def call(volcano, secret=None):
     headers = {"Authorization": basic("volcano", secret)} if secret else {}
-    return volcano.post("onSessionClose", {}, **headers).status_code
+    return volcano.post("jobEnqueueable", job_body(*OVER), **headers).status_code
 
 
 def standing(cluster):
@@ -69,7 +69,9 @@ def test_a_rotation_ends_it_and_the_old_secret_is_reported_at_once(
 @pytest.mark.parametrize(
     ("verb", "body", "headers", "code"),
     [
-        pytest.param("onSessionClose", {}, {"Authorization": ""}, "refused", id="no secret"),
+        pytest.param(
+            "jobEnqueueable", job_body(*OVER), {"Authorization": ""}, "refused", id="no secret"
+        ),
         pytest.param("jobEnqueable", {}, {}, "refused", id="a misspelt verb"),
         pytest.param("jobEnqueueable", {"task": {}}, {}, "refused", id="another verb's body"),
         pytest.param("predicate", {}, {"Content-Length": str(2**30)}, "abstains", id="too large"),
@@ -82,6 +84,44 @@ def test_a_call_that_fails_ends_it_until_one_succeeds(
     assert standing(enforcing) == (False, "starts", [f"extender-{code}"])
     call(volcano)
     assert standing(enforcing) == ENFORCED
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        pytest.param(b"", id="a scanner"),
+        pytest.param(b'{"uid": "\xff"', id="no JSON"),
+        pytest.param(job_body(*pending("theirs", f"{GPU}=1")), id="another cluster's scheduler"),
+    ],
+)
+def test_a_strangers_call_changes_nothing(enforcing, volcano, wait, body):
+    def intrude():
+        for _ in range(2):
+            reply = volcano.post("jobEnqueueable", body, Authorization=basic("volcano", "wrong"))
+            assert reply.status_code == 401
+
+    intrude()
+    assert standing(enforcing) == ENFORCED
+
+    wait(61)
+    assert volcano.lets_through(*OVER)
+    intrude()
+    sync(enforcing, *OVER, text=CONF)
+    assert (standing(enforcing), fallbacks()) == (ENFORCED, {"stale": 1})
+
+
+def test_a_scheduler_that_loses_the_secret_and_admits_at_once_is_found_out(
+    enforcing, volcano, wait
+):
+    wait(20)
+    new = group("b", "cpu=1", "Inqueue")
+    new["metadata"]["creationTimestamp"] = timezone.now().isoformat()
+    volcano.post("jobEnqueueable", job_body(new), Authorization="")
+    sync(enforcing, *OVER, new, text=CONF)
+    assert standing(enforcing) == (False, "starts", ["extender-not-reached"])
+    wait(6)
+    volcano.post("jobEnqueueable", job_body(*pending("c", "cpu=1")), Authorization="")
+    assert standing(enforcing) == (False, "starts", ["extender-refused"])
 
 
 def test_an_answer_that_volcano_did_not_wait_for_ends_it(enforcing, volcano):
