@@ -65,16 +65,18 @@ def _asks(judge: Judge, job: Job) -> list[grants.Ask]:
     if group.min_resources is None:  # It reserves nothing, but its pods will be asked about.
         return [JobClaim(group.uid, group.key, job.queue, {})]
     pods = pods_of((job.tasks or {}).values(), judge.shapes)
-    asks: list[grants.Ask] = [_claim(judge, job, group, pods)] if job.queue in judge.caps else []
+    asks: list[grants.Ask] = []
+    if job.queue in judge.caps:
+        asks.append(_kind_claim(judge, job, group, pods))
     if models:
         asks.append(card_models.job_claim(judge, models, group, job.queue, pods))
     return asks
 
 
-def _claim(judge: Judge, job: Job, group: PodGroup, pods: list[Pod]) -> grants.Claim:
+def _kind_claim(judge: Judge, job: Job, group: PodGroup, pods: list[Pod]) -> grants.KindClaim:
     planned = judge.rules.planned.get(group.uid)
     if planned and not pods and planned.min_resources == group.min_resources:
-        return grants.Claim(group.uid, job.queue, planned.devices)
+        return grants.KindClaim(group.uid, job.queue, planned.devices)
     key = (
         tuple((job.pod_group.spec.min_resources or {}).items()),
         group.min_member,
@@ -83,7 +85,7 @@ def _claim(judge: Judge, job: Job, group: PodGroup, pods: list[Pod]) -> grants.C
     if key not in judge.minimums:
         devices = DeviceUsage(Snapshot(), judge.converter).minimum_beyond(group, pods, ())
         judge.minimums[key] = known_amounts(devices)
-    return grants.Claim(group.uid, job.queue, judge.minimums[key])
+    return grants.KindClaim(group.uid, job.queue, judge.minimums[key])
 
 
 def predicate(judge: Judge, request: PredicateRequest) -> Reply:

@@ -1,7 +1,7 @@
 """Draws the extender's rules from an evaluation."""
 
-from clusters.extender.model_rules import derive_model_rules
-from clusters.extender.rules import Cap, ExtenderRules, Planned, known_amounts
+from clusters.extender.model_rules import derive_model_rules, queues_by_cap
+from clusters.extender.rules import Cap, ExtenderRules, PlannedDevices, known_amounts
 from engine.accelerators import CapAccounts, Converter, DeviceUsage
 from engine.evaluation import Evaluation
 from engine.model.policy import Policy, queues_under
@@ -47,7 +47,9 @@ def derive_rules(
         caps=caps,
         counted=frozenset(group.uid for group, _ in (usage.reservations if caps or models else ())),
         planned={
-            group.uid: Planned(group.min_resources, known_amounts(usage.unheld_minimum(group)))
+            group.uid: PlannedDevices(
+                group.min_resources, known_amounts(usage.unheld_minimum(group))
+            )
             for group in snapshot.groups
             if group.queue in capped and group.phase in ("", "Pending") and group.min_resources
             if usage.templates(group) and not usage.pods_of(group)
@@ -72,10 +74,7 @@ def _caps(usage: DeviceUsage, policy: Policy) -> tuple[Cap, ...]:
         return ()
     queues = queues_under(usage.snapshot.queues, policy)
     accounts = CapAccounts(usage, policy, queues)
-    below: dict[tuple[str, str], set[str]] = {cap: set() for cap in accounts.limits}
-    for queue, caps in accounts.over.items():
-        for cap in caps:
-            below[cap].add(queue)
+    below = queues_by_cap(accounts.over)
     return tuple(
         Cap(cap[1], limit - accounts.used[cap], frozenset(below[cap]))
         for cap, limit in accounts.limits.items()

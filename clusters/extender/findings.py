@@ -63,11 +63,10 @@ def _arguments(plugin: PluginConf, shared_names: tuple[str, ...]) -> Iterator[Fi
 
 
 def _placements(snapshot: Snapshot, rules: ExtenderRules) -> Iterator[Finding]:
-    conf = parse_conf(snapshot.scheduler.conf, snapshot.scheduler.version)
     if rules.models is None or not rules.models.names:
         return
-    placement = reach_in(conf).placement
-    if placement and placement.counted and all(placement.covers([n]) for n in rules.models.names):
+    conf = parse_conf(snapshot.scheduler.conf, snapshot.scheduler.version)
+    if reach_in(conf).of_cap([name] for name in rules.models.names).endswith("placement"):
         return
     can = reports_placements(conf.release)
     yield Finding(

@@ -1,9 +1,8 @@
 """Keeps the jobs that are admitted between two syncs from passing a cap together."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
-from functools import lru_cache
 from typing import NamedTuple, Protocol, TypeVar
 
 from django.db import connection
@@ -22,7 +21,6 @@ CONFIRM_SECONDS = 5
 WAIT_SHARE = 0.5
 
 Result = TypeVar("Result")
-_amounts = lru_cache(maxsize=1024)(decode_amounts)
 
 
 class Ask(Protocol):
@@ -37,7 +35,7 @@ class Ask(Protocol):
     def write(self, judge: Judge, seconds: float | None) -> None: ...
 
 
-class Claim(NamedTuple):
+class KindClaim(NamedTuple):
     """A job under the caps on kinds."""
 
     uid: str
@@ -45,19 +43,49 @@ class Claim(NamedTuple):
     devices: Amounts
 
     def binds(self, judge: Judge) -> bool:
-        return bool(_caps(judge, self))
+        return bool(self._caps(judge))
 
     def look(self, judge: Judge) -> bool | None:
-        return _look(judge, self)
+        if not (caps := self._caps(judge)):
+            return True
+        if any(self.devices[cap.kind] > cap.room for cap in caps):
+            return False
+        if any(self._granted(judge, cap) + self.devices[cap.kind] > cap.room for cap in caps):
+            return False
+        # Where Volcano confirms, a grant that it left unconfirmed is let lapse, to starve nobody.
+        return standing(self._renewed_at(judge), renews=not judge.rules.confirms)
 
     def write(self, judge: Judge, seconds: float | None) -> None:
-        _write(judge, self, seconds)
+        row = {"uid": self.uid, "queue": self.queue, "devices": encode(self.devices).decode()}
+        write_grant(judge, "enforcement_grant", row, seconds)
 
+    def _caps(self, judge: Judge) -> list[Cap]:
+        if self.uid in judge.rules.counted:
+            return []
+        return [cap for cap in judge.caps.get(self.queue, ()) if cap.kind in self.devices]
 
-class _Grant(NamedTuple):
-    queue: str
-    devices: str
-    renewed_at: float
+    def _granted(self, judge: Judge, cap: Cap) -> Fraction:
+        """What other jobs' grants take of the cap."""
+        marks = ", ".join(["%s"] * len(cap.queues))
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT devices, COUNT(*) FROM enforcement_grant "  # noqa: S608 (only marks are put in)
+                f"WHERE cluster_id = %s AND expires_at > %s AND uid <> %s AND queue IN ({marks}) "
+                "GROUP BY devices",
+                [judge.cluster_id, time.time(), self.uid, *cap.queues],
+            )
+            rows = cursor.fetchall()
+        return sum((decode_amounts(text).get(cap.kind, ZERO) * n for text, n in rows), ZERO)
+
+    def _renewed_at(self, judge: Judge) -> float | None:
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT renewed_at FROM enforcement_grant "
+                "WHERE cluster_id = %s AND uid = %s AND queue = %s AND devices = %s",
+                [judge.cluster_id, self.uid, self.queue, encode(self.devices).decode()],
+            )
+            row = cursor.fetchone()
+        return row[0] if row else None
 
 
 def grant(judge: Judge, asks: Sequence[Ask]) -> bool:
@@ -106,70 +134,25 @@ def patiently(judge: Judge, work: Callable[[], Result]) -> Result:
                 raise
 
 
-def _caps(judge: Judge, claim: Claim) -> list[Cap]:
-    if claim.uid in judge.rules.counted:
-        return []
-    return [cap for cap in judge.caps.get(claim.queue, ()) if cap.kind in claim.devices]
-
-
-def _look(judge: Judge, claim: Claim) -> bool | None:
-    caps = _caps(judge, claim)
-    if not caps:
-        return True
-    if any(claim.devices[cap.kind] > cap.room for cap in caps):
-        return False
-    now = time.time()
-    if any(_granted(judge, cap, claim, now) + claim.devices[cap.kind] > cap.room for cap in caps):
-        return False
-    own = _own(judge, claim)
-    if own is None or (own.queue, _amounts(own.devices)) != (claim.queue, claim.devices):
+def standing(renewed_at: float | None, *, renews: bool) -> bool | None:
+    """What `Ask.look` answers for one that fits, by when an equal grant was last written."""
+    if renewed_at is None or (renews and time.time() - renewed_at >= RENEW_SECONDS):
         return None
-    # Where Volcano confirms, a grant that it left unconfirmed is let lapse, to starve nobody.
-    return True if judge.rules.confirms or now - own.renewed_at < RENEW_SECONDS else None
+    return True
 
 
-def _granted(judge: Judge, cap: Cap, claim: Claim, now: float) -> Fraction:
-    """What other jobs' grants take of the cap."""
-    marks = ", ".join(["%s"] * len(cap.queues))
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT devices, COUNT(*) FROM enforcement_grant "  # noqa: S608 (only marks are put in)
-            f"WHERE cluster_id = %s AND expires_at > %s AND uid <> %s AND queue IN ({marks}) "
-            "GROUP BY devices",
-            [judge.cluster_id, now, claim.uid, *cap.queues],
-        )
-        return sum((_amounts(text).get(cap.kind, ZERO) * n for text, n in cursor.fetchall()), ZERO)
-
-
-def _own(judge: Judge, claim: Claim) -> _Grant | None:
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT queue, devices, renewed_at FROM enforcement_grant "
-            "WHERE cluster_id = %s AND uid = %s",
-            [judge.cluster_id, claim.uid],
-        )
-        row = cursor.fetchone()
-    return _Grant(*row) if row else None
-
-
-def _write(judge: Judge, claim: Claim, seconds: float | None) -> None:
+def write_grant(judge: Judge, table: str, row: Mapping[str, str], seconds: float | None) -> None:
+    """One that is renewed before it expires keeps its `granted_at`."""
     now = time.time()
+    expires_at = now + (seconds or judge.rules.grant_seconds)
+    values: dict[str, str | float] = {**row, "renewed_at": now, "expires_at": expires_at}
+    updates = ", ".join(f"{column} = excluded.{column}" for column in values)
     with connection.cursor() as cursor:
         cursor.execute(
-            "INSERT INTO enforcement_grant "
-            "(cluster_id, uid, queue, devices, granted_at, renewed_at, expires_at) "
-            "VALUES (%s, %s, %s, %s, %s, %s, %s) ON CONFLICT (cluster_id, uid) DO UPDATE SET "
-            "queue = excluded.queue, devices = excluded.devices, "
-            "granted_at = CASE WHEN enforcement_grant.expires_at > excluded.granted_at "
-            "THEN enforcement_grant.granted_at ELSE excluded.granted_at END, "
-            "renewed_at = excluded.renewed_at, expires_at = excluded.expires_at",
-            [
-                judge.cluster_id,
-                claim.uid,
-                claim.queue,
-                encode(claim.devices).decode(),
-                now,
-                now,
-                now + (seconds or judge.rules.grant_seconds),
-            ],
+            f"INSERT INTO {table} (cluster_id, granted_at, {', '.join(values)}) "  # noqa: S608 (our own text)
+            f"VALUES (%s, %s{', %s' * len(values)}) "
+            f"ON CONFLICT (cluster_id, uid) DO UPDATE SET {updates}, "
+            f"granted_at = CASE WHEN {table}.expires_at > excluded.granted_at "
+            f"THEN {table}.granted_at ELSE excluded.granted_at END",
+            [judge.cluster_id, now, *values.values()],
         )

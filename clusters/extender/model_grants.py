@@ -1,13 +1,12 @@
 """Keeps the jobs admitted and the pods placed between two syncs within the caps per card model."""
 
-import time
 from collections.abc import Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
 from django.db import connection
 
-from clusters.extender.grants import RENEW_SECONDS, patiently
+from clusters.extender.grants import patiently, standing, write_grant
 from clusters.extender.judge import Judge
 from clusters.extender.model_rules import as_rows
 from clusters.extender.models import Stage
@@ -43,10 +42,7 @@ class JobClaim(NamedTuple):
         books = judge.models.books(self.queue, without=self.uid, guesses=True)
         if books.refusals(self.queue, self.claims):
             return False
-        renewed_at = _renewed_at(judge, self._row)
-        if renewed_at is None:
-            return None
-        return True if judge.rules.confirms or time.time() - renewed_at < RENEW_SECONDS else None
+        return standing(_renewed_at(judge, self._row), renews=not judge.rules.confirms)
 
     def write(self, judge: Judge, seconds: float | None) -> None:
         _write(judge, self._row, seconds)
@@ -81,8 +77,7 @@ class PodClaim(NamedTuple):
         if self.full(judge):
             return False
         # A pipelined pod is placed again in every cycle.
-        renewed_at = _renewed_at(judge, self._row)
-        return True if renewed_at and time.time() - renewed_at < RENEW_SECONDS else None
+        return standing(_renewed_at(judge, self._row), renews=True)
 
     def write(self, judge: Judge, seconds: float | None) -> None:
         _write(judge, self._row, None)
@@ -141,23 +136,5 @@ def _select(judge: Judge, column: str, condition: str, *values: str) -> str | fl
 
 
 def _write(judge: Judge, row: _Row, seconds: float | None) -> None:
-    now = time.time()
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "INSERT INTO enforcement_modelgrant "
-            "(cluster_id, uid, job, queue, stage, claims, granted_at, renewed_at, expires_at) "
-            "VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s) "
-            "ON CONFLICT (cluster_id, uid) DO UPDATE SET "
-            "job = excluded.job, queue = excluded.queue, stage = excluded.stage, "
-            "claims = excluded.claims, "
-            "granted_at = CASE WHEN enforcement_modelgrant.expires_at > excluded.granted_at "
-            "THEN enforcement_modelgrant.granted_at ELSE excluded.granted_at END, "
-            "renewed_at = excluded.renewed_at, expires_at = excluded.expires_at",
-            [
-                judge.cluster_id,
-                *map(str, row),
-                now,
-                now,
-                now + (seconds or judge.rules.grant_seconds),
-            ],
-        )
+    columns = {column: str(value) for column, value in row._asdict().items()}
+    write_grant(judge, "enforcement_modelgrant", columns, seconds)

@@ -2,18 +2,13 @@
 
 import time
 from collections import defaultdict
-from fractions import Fraction
-from functools import lru_cache
 
-import msgspec
 from django.db import connection
 
-from clusters.extender.model_rules import Claim, ModelRules, as_claims
+from clusters.extender.model_rules import ModelRules, as_claims
 from clusters.extender.models import Stage
+from clusters.extender.rules import decode_claims
 from engine.accelerators import Converter, ModelBooks, ModelCaps, Offers
-
-_decoder = msgspec.json.Decoder(tuple[Claim, ...], dec_hook=lambda _, text: Fraction(text))
-decode_claims = lru_cache(maxsize=1024)(_decoder.decode)
 
 
 class ModelJudge:

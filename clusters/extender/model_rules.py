@@ -1,5 +1,6 @@
 """What the extender needs of a snapshot to judge by the caps per card model."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
 
@@ -33,7 +34,7 @@ class Pool(Struct, frozen=True):
     nodes: tuple[Node, ...]
 
 
-class Plan(Struct, frozen=True):
+class PlannedClaims(Struct, frozen=True):
     """A job that awaits admission, with the pods to come from its owner's templates."""
 
     min_resources: Resources  # if these have changed since, so have the templates
@@ -47,7 +48,7 @@ class ModelRules(Struct, frozen=True, kw_only=True):
     pools: tuple[Pool, ...]
     queues: Mapping[str, str]  # by job key
     reserved: Mapping[str, tuple[Claim, ...]]  # by job key
-    planned: Mapping[str, Plan]  # by UID
+    planned: Mapping[str, PlannedClaims]  # by UID
 
 
 def as_rows(claims: Claims) -> tuple[Claim, ...]:
@@ -59,16 +60,24 @@ def as_claims(rows: Iterable[Claim]) -> Claims:
     return add_exact(({frozenset(row.models): row.devices}, 1) for row in rows)
 
 
+def queues_by_cap(
+    over: Mapping[str, Iterable[tuple[str, str]]],
+) -> dict[tuple[str, str], set[str]]:
+    """`over` has the caps that bear on each queue."""
+    below = defaultdict(set)
+    for queue, caps in over.items():
+        for cap in caps:
+            below[cap].add(queue)
+    return below
+
+
 def derive_model_rules(usage: DeviceUsage, policy: Policy) -> ModelRules | None:
     snapshot = usage.snapshot
     caps = ModelCaps.under(policy, queues_under(snapshot.queues, policy))
     if not caps.limits:
         return None
     used = ModelAccounts(usage, caps).books.used
-    below: dict[tuple[str, str], set[str]] = {cap: set() for cap in caps.limits}
-    for queue, over in caps.over.items():
-        for cap in over:
-            below[cap].add(queue)
+    below = queues_by_cap(caps.over)
     ways = (way for _, name in caps.limits for way in usage.offers.ways_to_ask[name])
     return ModelRules(
         limits=tuple(Limit(*c, n, used[c], frozenset(below[c])) for c, n in caps.limits.items()),
@@ -88,7 +97,7 @@ def derive_model_rules(usage: DeviceUsage, policy: Policy) -> ModelRules | None:
             if group.queue in caps.over
         },
         planned={
-            group.uid: Plan(
+            group.uid: PlannedClaims(
                 group.min_resources, len(usage.pods_of(group)), as_rows(usage.claims(group))
             )
             for group in snapshot.groups

@@ -94,7 +94,8 @@ class ModelGrant(models.Model):
 class Fallback(models.Model):
     """How often the extender raised no objection because it could not judge, or refused a call."""
 
-    CAUSES = ["no-data", "stale", "busy", "too-large", "error", "refused"]  # those that are counted
+    # Those that are counted.
+    CAUSES = (Cause.NO_DATA, Cause.STALE, Cause.BUSY, Cause.TOO_LARGE, Cause.ERROR, Cause.REFUSED)
 
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="+", db_index=False)
     cause = models.CharField(max_length=16, choices=Cause)

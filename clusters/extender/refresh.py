@@ -76,15 +76,13 @@ def store(cluster: Cluster, refresh: Refresh, observed_at: datetime) -> None:
     extender.configured_at = (extender.configured_at or observed_at) if refresh.configured else None
     extender.save()
     status.publish(extender, refresh.conf)
-    grants = Grant.objects.filter(cluster=cluster).values_list("pk", "uid", "renewed_at")
-    ended = [pk for pk, uid, renewed_at in grants if _has_ended(refresh, uid, renewed_at)]
-    Grant.objects.filter(pk__in=ended).delete()
-    rows = ModelGrant.objects.filter(cluster=cluster).values_list(
-        "pk", "stage", "uid", "renewed_at"
-    )
-    for batch in batches(
-        [pk for pk, stage, uid, at in rows if _is_counted(refresh, stage, uid, at)]
-    ):
+    by_kind = Grant.objects.filter(cluster=cluster).values_list("pk", "uid", "renewed_at")
+    for batch in batches([pk for pk, uid, at in by_kind if _has_ended(refresh, uid, at)]):
+        Grant.objects.filter(pk__in=batch).delete()
+    rows = ModelGrant.objects.filter(cluster=cluster)
+    by_model = rows.values_list("pk", "stage", "uid", "renewed_at")
+    counted = [pk for pk, stage, uid, at in by_model if _is_counted(refresh, stage, uid, at)]
+    for batch in batches(counted):
         ModelGrant.objects.filter(pk__in=batch).delete()
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from fractions import Fraction
+from functools import lru_cache
 
 import msgspec
 from msgspec import Struct
 
-from clusters.extender.model_rules import ModelRules
+from clusters.extender.model_rules import Claim, ModelRules
 from engine.accelerators import Devices, by_kind
 from engine.model.policy import MappingRow
 from engine.model.quantity import Resources
@@ -21,7 +22,7 @@ class Cap(Struct, frozen=True):
     queues: frozenset[str]  # the one that has the cap, and those below it
 
 
-class Planned(Struct, frozen=True):
+class PlannedDevices(Struct, frozen=True):
     """A job that has no pods yet, as its owner's templates describe it."""
 
     min_resources: Resources  # if these have changed since, so have the templates
@@ -37,7 +38,7 @@ class ExtenderRules(Struct, frozen=True, kw_only=True):
     mappings: tuple[MappingRow, ...]
     caps: tuple[Cap, ...]
     counted: frozenset[str]  # UIDs of the PodGroups whose reservation is in the caps' room
-    planned: Mapping[str, Planned]  # by UID
+    planned: Mapping[str, PlannedDevices]  # by UID
     shared_names: tuple[str, ...]
     consenting: frozenset[str]  # holders, as namespace/name. One that is newer does not consent.
     offers_shared: bool = True  # some node has a shared name
@@ -49,9 +50,15 @@ def encode(value: object) -> bytes:
     return msgspec.json.encode(value, enc_hook=str, order="sorted")
 
 
-decode_rules = msgspec.json.Decoder(ExtenderRules, dec_hook=lambda _, text: Fraction(text)).decode
-decode_amounts = msgspec.json.Decoder(Amounts, dec_hook=lambda _, text: Fraction(text)).decode
-decode_node = msgspec.json.Decoder(Node, dec_hook=lambda _, text: Fraction(text)).decode
+def _fraction(_: type, text: str) -> Fraction:
+    return Fraction(text)
+
+
+decode_rules = msgspec.json.Decoder(ExtenderRules, dec_hook=_fraction).decode
+decode_node = msgspec.json.Decoder(Node, dec_hook=_fraction).decode
+# Grants repeat a few texts, and every call reads them.
+decode_amounts = lru_cache(1024)(msgspec.json.Decoder(Amounts, dec_hook=_fraction).decode)
+decode_claims = lru_cache(1024)(msgspec.json.Decoder(tuple[Claim, ...], dec_hook=_fraction).decode)
 
 
 def known_amounts(devices: Devices) -> Amounts:

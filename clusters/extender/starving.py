@@ -7,10 +7,10 @@ from typing import NamedTuple
 from django.db.models import F
 
 from clusters.extender.grants import RENEW_SECONDS
-from clusters.extender.model_judge import decode_claims
 from clusters.extender.models import Grant, ModelGrant, Stage
 from clusters.extender.refresh import Refresh
-from clusters.extender.rules import ExtenderRules, decode_amounts
+from clusters.extender.rules import ExtenderRules, decode_amounts, decode_claims
+from clusters.extender.status import is_waiting
 from engine.accelerators import matches_model, number
 from engine.evaluation import Evaluation
 from engine.model.results import MAX_EXAMPLES, Finding
@@ -34,9 +34,7 @@ def starving(
             tied.setdefault(uid, []).append(part)
     if not tied:
         return
-    waiting = sorted(
-        (g for g in snapshot.groups if g.phase in ("", "Pending")), key=lambda g: g.key
-    )
+    waiting = sorted(filter(is_waiting, snapshot.groups), key=lambda group: group.key)
     for group in (group for group in waiting if group.uid in tied):
         rivals = [
             other.key
@@ -55,9 +53,8 @@ def starving(
             title="A refused job ties up a cap",
             severity="warning" if rivals else "info",
             message=f"Queuewarden lets {group.namespace}/{group.known_name} through and Volcano "
-            "keeps refusing it. Volcano "
-            f"does not say which jobs it admits, so {held} of the cap stay set aside for it, "
-            "which can starve other jobs under that cap.",
+            f"keeps refusing it. Volcano does not say which jobs it admits, so {held} of the cap "
+            "stay set aside for it, which can starve other jobs under that cap.",
             remedy="Fix or delete that job, or put the extender last in its tier, where Volcano "
             "asks it only about jobs that the other plugins permit.",
             jobs=(group.key, *rivals[:MAX_EXAMPLES]),
