@@ -80,6 +80,10 @@ def _keep_fixed_fields(row: Row, stored: Row) -> None:
         row.mode = stored.mode
         if row.name != stored.name:
             raise ValidationError({"name": "A cluster cannot be renamed."})
+        # Another API server would get writes that no admin has seen.
+        for name in ("source", "context") if stored.mode == Cluster.Mode.APPLY else ():
+            if getattr(row, name) != getattr(stored, name):
+                raise ValidationError({name: "Switch the cluster back to observe first."})
     elif _scope(row) != _scope(stored):
         raise ValidationError({"cluster": "A row cannot move to another cluster. Add one there."})
 

@@ -4,6 +4,3 @@ from django.apps import AppConfig
 class ApplyConfig(AppConfig):
     name = "clusters.apply"
     label = "writeback"  # names its tables and migrations
-
-    def ready(self) -> None:
-        from clusters.apply import receivers  # noqa: F401

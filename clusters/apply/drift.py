@@ -17,10 +17,12 @@ from clusters.apply.managed_fields import ManagedFields
 from clusters.apply.models import ManagedField
 from clusters.apply.originals import as_applied, with_value
 from clusters.apply.plan import survey
+from clusters.apply.service import drifted
 from engine.model.policy import Policy, SharingFlag
 from policies import edits
 from policies.changes import lock_policy
 from policies.models import Cluster
+from policies.models.revision import MAX_NOTE_LENGTH
 from policies.reading import current_policy, own_policy
 
 
@@ -48,9 +50,7 @@ class Drift(NamedTuple):
 def drift_in(cluster: Cluster, queue: str = "") -> list[Drift]:
     """In apply mode, what others changed after we wrote it. Otherwise, each difference."""
     rows: Iterable[ManagedField] = (
-        ManagedField.applied(cluster).filter(drifted=True)
-        if cluster.mode == Cluster.Mode.APPLY
-        else _differing(cluster, queue)
+        drifted(cluster) if cluster.mode == Cluster.Mode.APPLY else _differing(cluster, queue)
     )
     return [
         Drift(*row.target, row.field, row.wanted, row.found)
@@ -97,7 +97,8 @@ def adopt(cluster: Cluster, drift: Drift, user: User) -> None:
         policy = structs.replace(policy, queues=queues)
     else:
         policy = with_value(policy, drift.name, drift.field, drift.found)
-    edits.replace_policy(cluster, policy, author=user, note=f"Adopted the cluster's {drift}"[:500])
+    note = f"Adopted the cluster's {drift}"[:MAX_NOTE_LENGTH]
+    edits.replace_policy(cluster, policy, author=user, note=note)
     for row in unchanged(cluster, drift):
         row.drifted, row.wanted, row.original = False, row.found, row.found
         row.save(update_fields=["drifted", "wanted", "original"])

@@ -14,6 +14,7 @@ from engine.model.policy import CAPS, QueueOverride
 from engine.model.quantity import format_quantity, parse_quantity
 from engine.model.snapshot import Queue
 from engine.volcano import LIMITS
+from policies.difference import SCALARS
 
 Values = Mapping[str, str | None]
 
@@ -23,9 +24,8 @@ ENTRY = "ReclaimResource"
 SHARE_GPU = "enableShareGPU"
 # Not a field of the object. It makes a queue that someone deleted drift like any other change.
 EXISTS = "exists"
-_SCALARS = ("weight", "priority", "parent", "reclaimable")
 _GROUPS = "node_groups"
-SPEC_KEYS = (*LIMITS, *_SCALARS, "affinity")
+SPEC_KEYS = (*LIMITS, *SCALARS, "affinity")
 
 
 class Target(NamedTuple):
@@ -84,7 +84,7 @@ def as_override(values: Values) -> QueueOverride:
             groups[name] = tuple(text.split(", ")) if text else ()
         elif name:
             limits[limit][name] = None if text is None else parse_quantity(text)
-        elif field in _SCALARS:
+        elif field in SCALARS:
             scalars[field] = _scalar(field, text or "0")
     return QueueOverride(**limits, **scalars, node_groups=groups)
 

@@ -37,7 +37,7 @@ def make_plan(
     managed: ManagedFields,
     leave: Collection[Target] = (),
 ) -> WritePlan:
-    """Brings the managed up to date as well. Objects in `leave` are not written."""
+    """Brings the managed fields up to date as well. Objects in `leave` are not written."""
     parts = [
         *_queues(contents, policy, managed, leave),
         *_descriptors(contents, holders, policy, managed, leave),

@@ -64,6 +64,7 @@ class _Run:
         known = recall(self.cluster)
         if known is None or not self._applies():
             return False
+        synced, holders = known
         with_descriptors = bool(policy.sharing_flags or managed.targets(DESCRIPTOR))
         if not (policy.queues or with_descriptors or any(managed)):
             return False
@@ -73,9 +74,9 @@ class _Run:
         leave = self._refused | remote.malformed
         # PodGroups and nodes are not listed here, so the last sync speaks for them.
         contents = msgspec.structs.replace(
-            known[0], queues=remote.contents.queues, descriptors=remote.contents.descriptors
+            synced, queues=remote.contents.queues, descriptors=remote.contents.descriptors
         )
-        plan = make_plan(contents, known[1], policy, managed, leave)
+        plan = make_plan(contents, holders, policy, managed, leave)
         for row in managed:
             if row.field == EXISTS:
                 row.last_rest = remote.rest_of(row.target) or row.last_rest
@@ -142,7 +143,8 @@ class _Run:
         same = {"cluster": self.cluster, **write.target._asdict(), "revision": revision}
         changes = msgspec.json.decode(msgspec.json.encode(write.changes))
         last = Write.objects.filter(**same).first()
-        if last is None or last.changes != changes or last.result not in ("refused", "failed"):
+        unwritten = (Write.Result.REFUSED, Write.Result.FAILED)
+        if last is None or last.changes != changes or last.result not in unwritten:
             return Write.objects.create(**same, verb=write.verb, changes=changes)
         last.attempts += 1
         last.result = Write.Result.PENDING
@@ -152,7 +154,7 @@ class _Run:
     def _settle_interrupted(self, managed: ManagedFields) -> None:
         found = {(row.target, row.field): row.found for row in managed}
         for record in Write.objects.filter(cluster=self.cluster, result=Write.Result.PENDING):
-            # A field that is no longer in the managed is back at its original.
+            # A field that is no longer managed is back at its original.
             if all(
                 found.get((record.target, c["field"]), c["after"]) == c["after"]
                 for c in record.changes

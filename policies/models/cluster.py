@@ -112,5 +112,3 @@ class Cluster(Versioned):
     def clean(self) -> None:
         if self.context and self.source != self.Source.CONTEXT:
             raise ValidationError({"context": "Only a cluster from the kubeconfig has a context."})
-        if self.source == self.Source.DUMP and self.mode == self.Mode.APPLY:
-            raise ValidationError({"source": "Switch the cluster back to observe first."})
