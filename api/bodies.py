@@ -24,7 +24,7 @@ class TooLarge(APIException):
 
 class Negotiation(BaseContentNegotiation):
     def select_parser(self, request: Request, parsers: Iterable[BaseParser]) -> BaseParser | None:
-        fitting = (p for p in parsers if isinstance(p, MultiPartParser) == _is_multipart(request))
+        fitting = (p for p in parsers if isinstance(p, MultiPartParser) == is_multipart(request))
         return next(fitting, None)
 
     def select_renderer(
@@ -66,14 +66,14 @@ def check_length(request: Request, most_bytes: int) -> None:
         raise TooLarge(f"The body is larger than the limit of {most_bytes // 2**20} MiB.")
 
 
-def files_of(request: Request, most_bytes: int = MAX_BODY_BYTES) -> list[tuple[str, bytes]]:
-    return [(name, file.read(most_bytes)) for name, file in open_files(request, most_bytes)]
+def files_of(request: Request) -> list[tuple[str, bytes]]:
+    return [(name, file.read(MAX_BODY_BYTES)) for name, file in open_files(request, MAX_BODY_BYTES)]
 
 
 def open_files(request: Request, most_bytes: int) -> list[tuple[str, Readable]]:
     """The files of a multipart body under any field names, or else the body as one file."""
     check_length(request, most_bytes)
-    if _is_multipart(request):
+    if is_multipart(request):
         uploads = (upload for _, some in request.FILES.lists() for upload in some)
         files: list[tuple[str, Readable]] = [(str(upload.name), upload) for upload in uploads]
     else:
@@ -90,5 +90,5 @@ def file_of(request: Request) -> tuple[str, bytes]:
     return first
 
 
-def _is_multipart(request: Request) -> bool:
+def is_multipart(request: Request) -> bool:
     return request.content_type.lower().startswith(MultiPartParser.media_type)

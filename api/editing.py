@@ -6,20 +6,17 @@ from difflib import get_close_matches
 from typing import Any
 
 from drf_spectacular.utils import OpenApiParameter
-from msgspec import UNSET, Struct, UnsetType
-from rest_framework import serializers, status
+from rest_framework import serializers
 from rest_framework.exceptions import ParseError
 from rest_framework.fields import empty
 from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.views import APIView
 
+from api import shapes
 from api.access import caller
 from api.openapi import schema_of
-from engine.preview import Preview
-from policies.changes import Change, ClashError
+from policies.changes import Change
 from policies.edits import Options
-from policies.previews import HarmError, save_unless_harmful
+from policies.previews import save_unless_harmful
 from policies.warnings import warnings_of
 
 NOTE = OpenApiParameter("note", description="Why. It is kept in the revision.")
@@ -31,39 +28,17 @@ IF_MATCH = OpenApiParameter(
 CONFIRM = OpenApiParameter(
     "confirm", bool, description="In apply mode, save even a change whose preview shows harm."
 )
-
-
-class NotSaved(Struct):
-    """`preview` is null if it could not be made in time."""
-
-    detail: str
-    preview: Preview | UnsetType | None = UNSET
-    clashes: list[str] | UnsetType = UNSET
-
-
-REFUSED = {409: schema_of(NotSaved)}
-
-
-class Refusing(APIView):
-    """Answers 409 with what the caller needs in order to decide."""
-
-    def handle_exception(self, exc: Exception) -> Response:
-        if isinstance(exc, HarmError):
-            detail = f"{exc} Send it with ?confirm=true to save it all the same."
-            return Response({"detail": detail, "preview": exc.preview}, status.HTTP_409_CONFLICT)
-        if isinstance(exc, ClashError):
-            return Response({"detail": str(exc), "clashes": exc.clashes}, status.HTTP_409_CONFLICT)
-        return super().handle_exception(exc)
+REFUSED = {409: schema_of(shapes.NotSaved)}
 
 
 def save(
     request: Request, write: Callable[[Options], Change], *, note: str = "", dry_run: bool = False
 ) -> Change:
     """`write` runs under the policy's lock, so what it reads is what it changes."""
-    given = options(request, note)
+    note = note or parameter(request, "note", serializers.CharField(default="", allow_blank=True))
 
     def attempt(trial: bool) -> Change:
-        return write({**given, "dry_run": dry_run or trial})
+        return write({"author": caller(request), "note": note, "dry_run": dry_run or trial})
 
     confirmed = switch(request, "confirm") or dry_run
     return save_unless_harmful(attempt, caller(request), confirmed=confirmed)
@@ -86,11 +61,6 @@ def version_read(request: Request) -> int | None:
     if match := re.fullmatch(r'(?:W/)?"?([0-9]{1,18})"?', header):
         return int(match[1])
     raise ParseError('If-Match must be the ETag that you read, such as "12".')
-
-
-def options(request: Request, note: str = "") -> Options:
-    note = note or parameter(request, "note", serializers.CharField(default="", allow_blank=True))
-    return {"author": caller(request), "note": note}
 
 
 def switch(request: Request, name: str) -> bool:

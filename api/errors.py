@@ -11,9 +11,11 @@ from rest_framework import exceptions, serializers, status
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
+from api.editing import etag
 from clusters.apply.service import Refused
 from manifests import InputError
-from policies.changes import Conflict
+from policies.changes import ClashError, Conflict
+from policies.previews import HarmError
 
 logger = logging.getLogger(__name__)
 
@@ -22,10 +24,15 @@ _NO_FIELD = (django.NON_FIELD_ERRORS, "non_field_errors")
 
 def answer_error(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, Conflict):
-        headers = {"ETag": f'"{error.version}"'}
+        headers = etag(error.version)
         return Response(
             {"detail": str(error)}, status.HTTP_412_PRECONDITION_FAILED, headers=headers
         )
+    if isinstance(error, HarmError):
+        detail = f"{error} Send it with ?confirm=true to save it all the same."
+        return Response({"detail": detail, "preview": error.preview}, status.HTTP_409_CONFLICT)
+    if isinstance(error, ClashError):
+        return Response({"detail": str(error), "clashes": error.clashes}, status.HTTP_409_CONFLICT)
     if isinstance(error, Refused):
         return Response({"detail": str(error)}, status.HTTP_409_CONFLICT)
     if isinstance(error, InputError | django.SuspiciousOperation):

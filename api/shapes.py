@@ -20,6 +20,14 @@ class Error(Struct):
     fields: Mapping[str, list[str]] | UnsetType = UNSET
 
 
+class NotSaved(Struct):
+    """`preview` is null if it could not be made in time."""
+
+    detail: str
+    preview: Preview | UnsetType | None = UNSET
+    clashes: list[str] | UnsetType = UNSET
+
+
 class Freshness(Struct):
     """How old an answer is. `observed_at` is null until the cluster has been evaluated."""
 
@@ -88,6 +96,12 @@ class Queue(QueueReport, kw_only=True):
 class PredictedEviction(EvictionReport, kw_only=True):
     live: bool
     under_policy: bool
+    job_name: str
+    caused_by_name: str
+
+
+class Node(inventory.NodeInventory, frozen=True, kw_only=True):
+    holders: tuple[inventory.NodeHolder, ...]
 
 
 class Accelerators(Struct):

@@ -1,8 +1,11 @@
 """What differs between two policies, in words that an admin would use."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import unified_diff
 from typing import Any, TypedDict
+
+from django.db.models import Q
 
 from engine.model.policy import (
     GROUP_LISTS,
@@ -65,6 +68,13 @@ def mapping_subject(row: MappingRow) -> str:
     """Pattern and conditions tell one row from another."""
     conditions = " and ".join(sorted(set(map(condition_text, row.when))))
     return f"Mapping {row.pattern}" + (f" when {conditions}" if conditions else "")
+
+
+def changed_queue(name: str) -> Q:
+    """The revisions that changed a queue's overrides or its sharing flag."""
+    subjects = queue_subject(name), flag_subject(SharingFlag(enable_share_gpu=True, queue=name))
+    queue, flag = (Q(difference__icontains=json.dumps(subject)) for subject in subjects)
+    return queue | flag if name else queue
 
 
 def condition_text(condition: NodeCondition) -> str:

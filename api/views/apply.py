@@ -142,7 +142,7 @@ class Adopt(ClusterView):
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
-class Restore(editing.Refusing, ClusterView):
+class Restore(ClusterView):
     @extend_schema(
         request=None, responses={204: None, **editing.REFUSED}, parameters=[editing.CONFIRM]
     )

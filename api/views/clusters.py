@@ -103,7 +103,7 @@ class Clusters(ListAPIView[Cluster]):
         return _answer(cluster.name, status.HTTP_201_CREATED)
 
 
-class OneCluster(editing.Refusing, ClusterView):
+class OneCluster(ClusterView):
     serializer_class = ClusterSerializer
 
     def get(self, request: Request, cluster: str) -> Response:

@@ -25,9 +25,9 @@ from clusters.work.questions import start_preview
 from manifests.policy_file import parse_policy_file, policy_from_data
 from policies import edits, roles
 from policies.changes import Change, expect
+from policies.difference import changed_queue
 from policies.documents import export_policy
 from policies.models import Cluster, Revision
-from policies.models.revision import changed_queue
 from policies.reading import in_force, own_policy, own_revision
 
 CHANGED = {200: schema_of(shapes.PolicyChange), **editing.REFUSED}
@@ -44,7 +44,7 @@ def _change(
     return Response(body, headers=editing.etag(number or own_revision(cluster)))
 
 
-class PolicyDocument(editing.Refusing, ClusterView):
+class PolicyDocument(ClusterView):
     parser_classes = [MultiPartParser]
     writers = staticmethod(roles.may_edit)
 
@@ -154,7 +154,7 @@ class RevisionPreview(Question, _OfRevision):
         return self.accepted(start_preview(cluster, caller(request), after))
 
 
-class RevisionRestore(editing.Refusing, _OfRevision):
+class RevisionRestore(_OfRevision):
     @extend_schema(request=None, responses=CHANGED, parameters=PARAMETERS)
     def post(self, request: Request, number: int) -> Response:
         """Bring the policy back to this revision, as a new one. That takes back all later ones."""
@@ -162,7 +162,7 @@ class RevisionRestore(editing.Refusing, _OfRevision):
         return _change(request, self.revision.cluster, lambda options: restore(**options))
 
 
-class RevisionUndo(editing.Refusing, _OfRevision):
+class RevisionUndo(_OfRevision):
     @extend_schema(request=None, responses=CHANGED, parameters=PARAMETERS)
     def post(self, request: Request, number: int) -> Response:
         """Take back what this revision changed, as a new one. Later changes stay."""

@@ -150,7 +150,7 @@ class SharingFlagSerializer(_Row):
         }
 
 
-class _Rows(editing.Refusing, GenericAPIView[Any]):
+class _Rows(GenericAPIView[Any]):
     writers = staticmethod(roles.may_edit)  # `policies.edits` holds a queue owner to their queues.
 
     def get_queryset(self) -> QuerySet[Any]:

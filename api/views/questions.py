@@ -1,5 +1,6 @@
 """Long work: it is answered with 202 and a task to poll."""
 
+from collections.abc import Iterable
 from typing import Any
 from uuid import UUID
 
@@ -21,12 +22,20 @@ from api.views.base import FILES, ClusterView, freshness
 from api.views.results import job_named
 from clusters.models import Task
 from clusters.work import questions
+from engine.model.change import ClusterChange
+from engine.model.policy import Policy
 from manifests.changes import read_change
 from policies.documents import patched
 from policies.merging import as_imported
-from policies.reading import in_force, own_policy
+from policies.models import Cluster
+from policies.reading import current_policy, in_force, own_policy
 
 ACCEPTED = {202: schema_of(shapes.Task)}
+CHANGE = [
+    OpenApiParameter("drain", str, many=True, description="A label selector of nodes."),
+    OpenApiParameter("add_nodes", str, many=True, description="NODE=COUNT."),
+    OpenApiParameter("to_version", str, description="A release of Volcano, such as 1.16."),
+]
 _AS_CHANGE = "The body is Queues, Nodes, the scheduler's ConfigMap or Helm values, and no policy."
 
 
@@ -42,6 +51,23 @@ def _task_json(request: Request, task: Task) -> dict[str, Any]:
         **{name: getattr(task, name) for name in plain},
         "freshness": age,
     }
+
+
+def change_asked(request: Request, files: Iterable[tuple[str, bytes]]) -> ClusterChange:
+    """The manifests in these files, and what the parameters in `CHANGE` say."""
+    query = request.query_params
+    return read_change(
+        files, query.getlist("drain"), query.getlist("add_nodes"), query.get("to_version", "")
+    )
+
+
+def policy_asked(request: Request, cluster: Cluster, name: str, data: bytes) -> Policy:
+    """What would be in force after an import of this file or, with `merge`, a patch."""
+    if editing.switch(request, "merge"):
+        own = patched(own_policy(cluster), as_mapping(data))
+    else:
+        own = as_imported(cluster, name, data)
+    return in_force(own_policy(None), own)
 
 
 class Question(APIView):
@@ -69,28 +95,17 @@ class Preview(Question, ClusterView):
         parameters=[
             OpenApiParameter("merge", bool, description="Lay it over the saved policy."),
             OpenApiParameter("change", bool, description=_AS_CHANGE),
-            OpenApiParameter("drain", str, many=True, description="A label selector of nodes."),
-            OpenApiParameter("add_nodes", str, many=True, description="NODE=COUNT."),
-            OpenApiParameter("to_version", str, description="A release of Volcano, such as 1.16."),
+            *CHANGE,
         ],
     )
     def post(self, request: Request, cluster: str) -> Response:
         """What this policy file, in place of the saved one, or a change to the cluster would do."""
-        query, as_change = request.query_params, editing.switch(request, "change")
-        change = read_change(
-            files_of(request) if as_change else (),
-            query.getlist("drain"),
-            query.getlist("add_nodes"),
-            query.get("to_version", ""),
-        )
-        own = own_policy(self.cluster)
-        if not as_change and (request.stream or not change):
-            name, data = file_of(request)
-            if editing.switch(request, "merge"):
-                own = patched(own, as_mapping(data))
-            else:
-                own = as_imported(self.cluster, name, data)
-        after = in_force(own_policy(None), own)
+        as_change = editing.switch(request, "change")
+        change = change_asked(request, files_of(request) if as_change else ())
+        if as_change or (change and not request.stream):
+            after = current_policy(self.cluster).policy
+        else:
+            after = policy_asked(request, self.cluster, *file_of(request))
         task = questions.start_preview(self.cluster, caller(request), after, change=change)
         return self.accepted(task)
 

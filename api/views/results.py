@@ -116,17 +116,12 @@ class Queues(ClusterList):
         ]
 
 
-class PredictedEviction(shapes.PredictedEviction, kw_only=True):
-    job_name: str
-    caused_by_name: str
-
-
 class Evictions(ClusterList):
     """The evictions of the next cycle: `live` in the cluster as it is set, or `under_policy`."""
 
     queryset = models.PredictedEviction.objects.all()
     filterset_class = PredictedEvictionFilter
-    shape = PredictedEviction
+    shape = shapes.PredictedEviction
 
     def present(self, rows: list[models.PredictedEviction]) -> list[dict[str, Any]]:
         columns = ("live", "under_policy", "job_name", "caused_by_name")
@@ -177,15 +172,11 @@ class Accelerators(ClusterView):
         )
 
 
-class Node(inventory.NodeInventory, frozen=True, kw_only=True):
-    holders: tuple[inventory.NodeHolder, ...]
-
-
 class AcceleratorNodes(ClusterList):
     """The devices of each node that has any."""
 
     queryset = models.NodeDevices.objects.all()
-    shape = Node
+    shape = shapes.Node
 
     def present(self, rows: list[models.NodeDevices]) -> list[dict[str, Any]]:
         return [row.report | {"holders": row.holders} for row in rows]

@@ -1,6 +1,6 @@
 """The job log, and the usage that it adds up to."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, TypeVar
 
 from django.db.models import Q, QuerySet
@@ -21,7 +21,7 @@ from clusters.history import timed
 from clusters.history.models import LoggedJob
 from clusters.history.periods import ExportForm, UsageForm
 from clusters.history.totals import BY
-from clusters.history.usage import Usage, usage
+from clusters.history.usage import Usage, as_time, usage
 from clusters.history.usage_csv import usage_csv
 from clusters.store.reading import consistent
 from engine.report import plain
@@ -134,7 +134,7 @@ class JobLog(ClusterList):
 
 def _entry(row: LoggedJob) -> LogEntry:
     def time(seconds: float | None) -> datetime | None:
-        return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
+        return None if seconds is None else as_time(seconds)
 
     fields = {name: getattr(row, name) for name in LogEntry.__struct_fields__}
     fields |= {name: time(fields[name]) for name in ("submitted", "admitted", "started", "ended")}

@@ -111,7 +111,7 @@ def findings(cluster: Cluster, scopes: Sequence[Scope]) -> Iterator[Event]:
     queue_of = _queues_of(cluster, {key for report in reports for key in report["jobs"]})
     for report in reports:
         evidence = report["evidence"]
-        wanting = [s for s in scopes if s.rule.findings in _from(report["severity"])]
+        wanting = [s for s in scopes if s.rule.findings in _as_mild_or_milder(report["severity"])]
         places = [(queue, "") for queue in report["queues"]]
         places += [(queue_of.get(key, ""), key.partition("/")[0]) for key in report["jobs"]]
         if report["code"] == "pods-ignored":
@@ -132,7 +132,7 @@ def findings(cluster: Cluster, scopes: Sequence[Scope]) -> Iterator[Event]:
             )
 
 
-def _from(severity: Any) -> Sequence[str]:
+def _as_mild_or_milder(severity: Any) -> Sequence[str]:
     return SEVERITIES[SEVERITIES.index(severity) :]
 
 

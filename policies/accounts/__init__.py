@@ -1,1 +1,1 @@
-"""What pages and API share about a user: tokens, and the budget for long work."""
+"""What pages and API share about a user: tokens, single sign-on, kept forms and the throttle."""

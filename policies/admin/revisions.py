@@ -10,9 +10,9 @@ from manifests.yaml_writing import dump_yaml
 from policies import roles
 from policies.admin.base import PolicyAdmin
 from policies.admin.filters import ScopeFilter
+from policies.difference import changed_queue
 from policies.forms.whole import RestoreForm, UndoForm
 from policies.models import Revision
-from policies.models.revision import changed_queue
 
 
 @admin.register(Revision)

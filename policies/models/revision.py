@@ -1,5 +1,3 @@
-import json
-
 from django.db import models
 from django.utils.text import Truncator
 
@@ -45,13 +43,6 @@ class Revision(models.Model):
         if self.restores:
             return f"Restore of revision {self.restores}"
         return f"Undo of revision {self.undoes}" if self.undoes else ""
-
-
-def changed_queue(name: str) -> models.Q:
-    """The revisions that changed a queue's overrides or its sharing flag."""
-    subjects = (f"Queue {name}", f"Sharing flag for queue {name}")
-    matches = (models.Q(difference__icontains=json.dumps(subject)) for subject in subjects)
-    return models.Q(*matches, _connector=models.Q.OR)
 
 
 class PolicyLock(models.Model):

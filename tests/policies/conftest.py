@@ -1,11 +1,11 @@
 import pytest
-from django.contrib.auth.models import Group, User
 
 from clusters.work.evaluation import evaluate_cluster
 from clusters.work.registry import add_cluster
 from policies import roles
 from policies.models import QueueOwner
 from tests.support.admin_forms import Browser
+from tests.support.api import member
 from tests.support.devices import as_files
 from tests.support.policy_cluster import objects
 
@@ -15,26 +15,20 @@ def cluster(db):
     return add_cluster("prod", dump=as_files(objects()))
 
 
-def member(name, role=None):
-    user = User.objects.create_user(name)
-    user.groups.set(Group.objects.filter(name=role))
-    return user
-
-
 @pytest.fixture
 def admin(db):
-    return member("first-admin", roles.ADMIN)
+    return member(roles.ADMIN, "first-admin")
 
 
 @pytest.fixture
 def viewer(db):
-    return member("viewer", roles.VIEWER)
+    return member(roles.VIEWER)
 
 
 @pytest.fixture
 def owner(cluster):
     evaluate_cluster(cluster.pk)  # Its jobs tell which queue a workload is in.
-    user = member("owner", roles.QUEUE_OWNER)
+    user = member(roles.QUEUE_OWNER, "owner")
     QueueOwner.objects.create(user=user, cluster=cluster, queue="research")
     return user
 
@@ -46,4 +40,4 @@ def browser(admin):
 
 @pytest.fixture
 def second_browser(db):
-    return Browser(member("second-admin", roles.ADMIN))
+    return Browser(member(roles.ADMIN, "second-admin"))
