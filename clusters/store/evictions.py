@@ -22,7 +22,8 @@ def predicted_rows(snapshot: Snapshot, decisions: Decisions) -> Iterator[Row]:
     under_policy = {eviction.pod: eviction for eviction in decisions.evictions}
     live = {eviction.pod: eviction for eviction in live_evictions(decisions)}
     evictions = under_policy | live
-    uids = {pod.key: pod.uid for pod in snapshot.pods} if evictions else {}
+    names = {key.partition("/")[2] for key in evictions}
+    uids = {pod.key: pod.uid for pod in snapshot.pods if pod.name in names} if names else {}
     for pod, eviction in evictions.items():
         yield {
             "key": pod,
@@ -59,7 +60,8 @@ def observed_rows(
         for pod in marked
     ]
     if predicted and cluster.source != Cluster.Source.DUMP:
-        present = {(pod.key, pod.uid) for pod in pods}
+        uids = {uid for _, uid in predicted}
+        present = {(pod.key, pod.uid) for pod in pods if pod.uid in uids}
         # In a loop the job has not started, and is about to evict from the same job again.
         again = {(eviction.job, eviction.caused_by) for eviction in live_evictions(decisions)}
         seen += [

@@ -16,7 +16,7 @@ from clusters.store.snapshots import Inputs
 from engine.evaluation import Evaluation
 from engine.model.inventory import JobInventory
 from engine.model.results import Decisions, Eviction, JobResult
-from engine.report import job_json
+from engine.report import job_report
 from engine.simulation import BLOCKED, STARTING
 from policies.models import Cluster
 
@@ -80,7 +80,8 @@ class JobRows:
             yield self._row(job, before if before and before.uid == job.uid else None)
 
     def _row(self, job: JobResult, before: Before | None) -> Row:
-        verdict, codes, report = leading_verdict(job), reason_codes(job), job_json(job)
+        verdict, codes = leading_verdict(job), reason_codes(job)
+        namespace = job.key.partition("/")[0]
         syncs = self.predictions.follow(
             before.syncs_since_prediction if before else None,
             "finished" if job.hidden else verdict,
@@ -93,7 +94,7 @@ class JobRows:
             self.waiting_since[job.key] = since
         was = (before.verdict, before.policy_verdict) if before else None
         if was != (verdict, job.verdict) and (before or not job.hidden):
-            self._note_change(job, before, (report["live"] or report)["summary"])
+            self._note_change(job, before)
         moment = since.timestamp() if since else job.created
         self.sort_keys[job.key] = f"{_rank(job)}{max(0, int(moment)):012d}{job.key}"
         devices = self._devices.get(job.key)
@@ -102,7 +103,7 @@ class JobRows:
             "uid": job.uid,
             "name": job.name,
             "url_name": self._url_names[job.key],
-            "namespace": report["namespace"],
+            "namespace": namespace,
             "queue": job.queue,
             "user": job.user,
             "hidden": job.hidden,
@@ -113,7 +114,7 @@ class JobRows:
             "certain": job.certain,
             "position": job.position,
             "waiting_since": since,
-            "search": _search_text(job, report["namespace"]),
+            "search": _search_text(job, namespace),
             "sort_key": self.sort_keys[job.key],
             "syncs_since_prediction": syncs,
             "prediction_missed": missed,
@@ -121,7 +122,7 @@ class JobRows:
             "uses": bool(devices and devices.used),
             "reserves": bool(devices and devices.reserved),
             "idle": job.key in self._idle,
-            "report": report,
+            "report": job,
         }
 
     def _waiting_since(self, job: JobResult, before: Before | None) -> datetime:
@@ -142,8 +143,8 @@ class JobRows:
         ran = VerdictChange.objects.filter(cluster=cluster, job__in=starting, verdict__in=STARTED)
         return dict(ran.order_by().values_list("job").annotate(Max("at")))
 
-    def _note_change(self, job: JobResult, before: Before | None, summary: str) -> None:
-        verdict = leading_verdict(job)
+    def _note_change(self, job: JobResult, before: Before | None) -> None:
+        verdict, report = leading_verdict(job), job_report(job)
         # When a sync brings in a revision too, the cluster may be the cause. Policy is blamed only
         # if the job's answer under it moved while the cluster's own did not.
         from_policy = (
@@ -156,7 +157,7 @@ class JobRows:
                 "at": self._at,
                 "verdict": verdict,
                 "policy_verdict": job.verdict,
-                "summary": summary,
+                "summary": (report.live or report).summary,
                 "revision_id": self._inputs.revision if from_policy else None,
             }
         )

@@ -23,7 +23,7 @@ from engine.accelerators import Converter, DeviceUsage, devices_by_job, holders_
 from engine.evaluation import Evaluation
 from engine.model.results import SEVERITIES, Decisions, Finding
 from engine.model.snapshot import Snapshot
-from engine.report import finding_json, queue_json
+from engine.report import finding_json, job_report, queue_json
 from engine.simulation import BLOCKED
 from policies.models import Cluster
 
@@ -51,7 +51,7 @@ def store_result(
     queues = list(_queue_rows(decisions, inventory["queues"]))
     samples = take_samples(cluster, queues, inputs.observed_at)
     tables: list[Rewrite | Insert] = [
-        Rewrite(models.Job, cluster, jobs),
+        Rewrite(models.Job, cluster, jobs, job_report),
         Rewrite(models.JobAliases, cluster, alias_rows(snapshot, decisions, jobs.sort_keys)),
         Rewrite(models.QueueAccount, cluster, queues),
         Rewrite(models.PredictedEviction, cluster, predicted_rows(snapshot, decisions)),

@@ -9,7 +9,7 @@ import msgspec
 from django.db import connection, models
 
 from clusters.models import ResultRow
-from clusters.store.snapshots import digest_of
+from clusters.store.snapshots import RELEASE, digest_of
 from policies.models import Cluster
 
 Row = dict[str, Any]  # by column
@@ -75,18 +75,29 @@ class Insert:
 
 
 class Rewrite:
-    """What it takes to make a table of the result hold exactly these rows."""
+    """What it takes to make a table of the result hold exactly these rows.
 
-    def __init__(self, model: type[ResultRow], cluster: Cluster, rows: Iterable[Row]) -> None:
+    `report` words a row's report from the value in its place. That is dear and few rows change,
+    so the value is what is compared, with the release, since another may word it otherwise.
+    """
+
+    def __init__(
+        self,
+        model: type[ResultRow],
+        cluster: Cluster,
+        rows: Iterable[Row],
+        report: Callable[[Any], object] = lambda worded: worded,
+    ) -> None:
+        self._report = report
         self._table = model._default_manager.filter(cluster=cluster).order_by()
         self._unmatched = dict(self._table.values_list("key", "digest"))
         self._insert = Insert(model, cluster, self._changed(rows))
 
     def _changed(self, rows: Iterable[Row]) -> Iterator[Row]:
         for row in rows:
-            digest = digest_of(msgspec.json.encode(row))
+            digest = digest_of(msgspec.json.encode((RELEASE, row)))
             if self._unmatched.pop(row["key"], None) != digest:
-                yield {**row, "digest": digest}
+                yield {**row, "report": self._report(row["report"]), "digest": digest}
 
     def write(self) -> None:
         for keys in batches(self._unmatched):

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from datetime import datetime
+from importlib.metadata import version
 
 from django.db import transaction
 from msgspec import structs
@@ -15,6 +16,7 @@ from manifests import Objects, build_snapshot, decode_objects, encode_objects
 from policies.models import Cluster
 from policies.observed import record_observed
 
+RELEASE = version("queuewarden")
 # If evaluations keep failing, what waits for them must not grow without end.
 INTERLUDE_SECONDS = 24 * 3600
 

@@ -4,7 +4,6 @@ import logging
 import time
 from dataclasses import replace
 from datetime import datetime, timedelta
-from importlib.metadata import version
 
 import msgspec
 from celery.exceptions import SoftTimeLimitExceeded
@@ -19,15 +18,13 @@ from clusters.kube.registered import connect_cluster
 from clusters.models import ClusterState, Interlude, StoredSnapshot
 from clusters.store.reading import consistent
 from clusters.store.rows import storable
-from clusters.store.snapshots import Reading, digest_of, store_reading
+from clusters.store.snapshots import RELEASE, Reading, digest_of, store_reading
 from clusters.work import lanes, leases, schedule
 from clusters.work.evaluation import evaluate_cluster
 from clusters.work.failures import report_crash
 from policies.models import Cluster
 
 logger = logging.getLogger(__name__)
-
-_RELEASE = version("queuewarden")
 
 
 def sync_in_turn(cluster_id: int, worker: str) -> None:
@@ -92,7 +89,7 @@ def _read(cluster: Cluster, started_at: datetime) -> tuple[Reading, bool]:
     now = started_at.timestamp()
     with connect_cluster(cluster) as client:
         # Under any other of these, the stored objects are not those that a list would give.
-        origin = [cluster.source, cluster.context, client.host, cluster.user_key, _RELEASE]
+        origin = [cluster.source, cluster.context, client.host, cluster.user_key, RELEASE]
         follower = Follower(client, digest_of(msgspec.json.encode(origin)), cluster.user_key, now)
         # While the cluster was out of sight, anything may have been done to its etcd.
         after_gap = bool(state.sync_error) or now - since > (state.stale_after_seconds or 0)
