@@ -31,11 +31,10 @@ def due_for_forecast() -> QuerySet[ClusterState]:
 
 def send_due() -> None:
     """One at a time, since a machine has one slot and the others would only be sent again."""
-    if schedule.syncs_wait() and leases.held_since(FORECAST, timezone.now() - PAUSE).exists():
+    if leases.under_way(FORECAST, PAUSE).exists() and schedule.syncs_wait():
         return
-    due = due_for_forecast().exclude(pk__in=leases.busy(FORECAST))
     oldest_first = F("cluster__outlook__next_at").asc(nulls_first=True)
-    schedule.send_each(FORECAST, due.order_by(oldest_first)[:1])
+    schedule.send_each(FORECAST, due_for_forecast().order_by(oldest_first), most=1)
 
 
 def forecast_cluster(cluster_id: int) -> None:

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 from django.db import DatabaseError, connection
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from clusters.models import Lease
@@ -50,16 +50,19 @@ def _queued_until(cluster_id: int, purpose: str, until: datetime) -> None:
     Lease.objects.filter(cluster=cluster_id, purpose=purpose).update(queued_until=until)
 
 
-def busy(purpose: str) -> set[int]:
+def busy(purpose: str) -> QuerySet[Lease, int]:
     """The clusters for which this work is queued or under way."""
     now = timezone.now()
-    leases = Lease.objects.filter(purpose=purpose)
-    taken = leases.filter(held_until__gt=now) | leases.filter(queued_until__gt=now)
-    return set(taken.values_list("cluster_id", flat=True))
+    return _clusters(purpose, Q(held_until__gt=now) | Q(queued_until__gt=now))
 
 
-def held_since(purpose: str, time: datetime) -> QuerySet[Lease]:
-    return Lease.objects.filter(purpose=purpose, held_until__gt=time)
+def under_way(purpose: str, ago: timedelta = timedelta()) -> QuerySet[Lease, int]:
+    """The clusters for which this work is under way, or was at most so long ago."""
+    return _clusters(purpose, Q(held_until__gt=timezone.now() - ago))
+
+
+def _clusters(purpose: str, condition: Q) -> QuerySet[Lease, int]:
+    return Lease.objects.filter(condition, purpose=purpose).values_list("cluster_id", flat=True)
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from kombu.exceptions import OperationalError
 
 from clusters.models import ClusterState
 from clusters.work import leases, turns
-from clusters.work.lanes import LANES, Lane
+from clusters.work.lanes import Lane, lane_of
 from policies.models import Cluster
 
 logger = logging.getLogger(__name__)
@@ -35,11 +35,15 @@ def due_for_sync() -> QuerySet[ClusterState]:
     return live.filter(next_sync_at__lte=timezone.now())
 
 
+def waiting_for_sync() -> QuerySet[ClusterState]:
+    """Those that are due and have no worker yet, in their turn. One that is failing has none."""
+    due = due_for_sync().filter(failing_since=None).order_by("next_sync_at")
+    return due.exclude(pk__in=leases.under_way(SYNC))
+
+
 def syncs_wait() -> bool:
-    """Whether a cluster has been due for longer than a message takes, and has no worker yet."""
-    now = timezone.now()
-    late = due_for_sync().filter(failing_since=None, next_sync_at__lt=now - _DELIVERY)
-    return late.exclude(pk__in=leases.held_since(SYNC, now).values("cluster_id")).exists()
+    """Whether a cluster has waited for longer than a message takes."""
+    return waiting_for_sync().filter(next_sync_at__lt=timezone.now() - _DELIVERY).exists()
 
 
 def due_for_evaluation() -> QuerySet[ClusterState]:
@@ -52,26 +56,26 @@ def due_for_evaluation() -> QuerySet[ClusterState]:
 
 
 def dispatch() -> None:
+    """It runs each second, so what is not due costs one plain query."""
     send_each(EVALUATE, due_for_evaluation())
     due = due_for_sync().order_by("next_sync_at")
     send_each(SYNC, due.filter(failing_since=None))
     # A cluster that hangs holds a worker until it times out, so those that failed last time take
     # turns, and however many there are, the other workers stay free.
     failing = ClusterState.objects.exclude(failing_since=None)
-    if not failing.filter(pk__in=leases.busy(SYNC)).exists():
-        send_each(SYNC, due.exclude(failing_since=None)[:1])
+    if failing.exists() and not failing.filter(pk__in=leases.busy(SYNC)).exists():
+        send_each(SYNC, due.exclude(failing_since=None), most=1)
     send_each(PRUNE, ClusterState.objects.filter(next_prune_at__lte=timezone.now()))
     turns.recover_lost()
-    for lane in LANES:
+    for lane in {lane_of(kind) for kind in turns.kinds_waiting()}:
         send_next(lane)
 
 
-def send_each(work: str, states: QuerySet[ClusterState]) -> None:
-    if cluster_ids := list(states.values_list("pk", flat=True)):
-        busy = leases.busy(work)
-        for cluster_id in cluster_ids:
-            if cluster_id not in busy:
-                send(work, cluster_id)
+def send_each(work: str, states: QuerySet[ClusterState], most: int | None = None) -> None:
+    if due := list(states.values_list("pk", flat=True)):
+        busy = set(leases.busy(work))
+        for cluster_id in [each for each in due if each not in busy][:most]:
+            send(work, cluster_id)
 
 
 def send(work: str, cluster_id: int) -> bool:

@@ -33,9 +33,8 @@ def sync_in_turn(cluster_id: int, worker: str) -> None:
     Only its own message syncs one that is failing, since those are sent one at a time.
     """
     with lanes.sync_slot(worker):
-        due = schedule.due_for_sync().order_by("next_sync_at").values_list("pk", flat=True)
-        is_failing = due.filter(pk=cluster_id).exclude(failing_since=None).exists()
-        line = () if is_failing else due.filter(failing_since=None)
+        failing = schedule.due_for_sync().filter(pk=cluster_id).exclude(failing_since=None)
+        line = () if failing.exists() else schedule.waiting_for_sync().values_list("pk", flat=True)
         for candidate in (*line, cluster_id):
             if sync_cluster(candidate):
                 return

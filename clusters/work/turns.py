@@ -12,13 +12,17 @@ from clusters.work import leases
 from clusters.work.lanes import Lane
 
 _PENDING, _RUNNING = Q(status=Task.Status.PENDING), Q(status=Task.Status.RUNNING)
+_WAITING = _PENDING & Q(resend_at__isnull=False)  # That is indexed, and set only until the end.
+
+
+def kinds_waiting() -> set[str]:
+    return set(Task.objects.filter(_WAITING).values_list("kind", flat=True))
 
 
 def next_in_turn(lane: Lane) -> Task | None:
     """Of the user with the fewest running, and then the longest time without an answer."""
     tasks = Task.objects.filter(kind__in=lane.kinds)
-    # `resend_at` is indexed, and set only until a task has finished.
-    waiting = tasks.filter(_PENDING, resend_at__isnull=False)
+    waiting = tasks.filter(_WAITING)
     users = (
         tasks.filter(owner__in=waiting.values("owner"))
         .values("owner")

@@ -97,9 +97,11 @@ def test_a_lease_has_one_holder_until_it_expires(cluster):
         Lease.objects.update(held_until=timezone.now())
         heir = leases.hold(cluster.pk, "sync")
         assert heir.__enter__()
-    assert leases.busy("sync") == {cluster.pk}  # The first holder did not end its heir's lease.
+    assert list(leases.busy("sync")) == [
+        cluster.pk
+    ]  # The first holder did not end its heir's lease.
     heir.__exit__(None, None, None)
-    assert leases.busy("sync") == set()
+    assert not leases.busy("sync")
 
 
 @pytest.mark.django_db(transaction=True)
