@@ -26,9 +26,11 @@ class Evaluation(Struct, frozen=True):
     findings: tuple[Finding, ...]  # the most severe first
 
 
-def evaluate(snapshot: Snapshot, policy: Policy, now: datetime) -> Evaluation:
+def evaluate(
+    snapshot: Snapshot, policy: Policy, now: datetime, usage: DeviceUsage | None = None
+) -> Evaluation:
     """The way into the engine. Each step reads what those before it worked out."""
-    usage = DeviceUsage(snapshot, Converter(policy.accelerator_mappings))
+    usage = usage or DeviceUsage(snapshot, Converter(policy.accelerator_mappings))
     decisions = decide(snapshot, policy, now, usage=usage)
     add_contradictions(snapshot, decisions)
     JobDevices(usage).add_models(decisions.jobs)

@@ -1,11 +1,11 @@
 """The names by which a job is found, beside its PodGroup's and its top owner's."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from clusters.store.rows import Row
+from engine.accelerators import DeviceUsage
 from engine.model.results import Decisions
-from engine.model.snapshot import Snapshot
 
 
 def name_of(key: str, decisions: Decisions) -> str:
@@ -25,26 +25,23 @@ def url_names(decisions: Decisions) -> dict[str, str]:
 
 
 def alias_rows(
-    snapshot: Snapshot, decisions: Decisions, sort_keys: Mapping[str, str]
+    usage: DeviceUsage, decisions: Decisions, sort_keys: Mapping[str, str]
 ) -> Iterator[Row]:
-    names: dict[str, set[str]] = defaultdict(set)
-    nodes: dict[str, set[str]] = defaultdict(set)
-    for pod in snapshot.pods:
-        names[key := f"{pod.namespace}/{pod.group}"].add(pod.key)
-        if pod.holds_room:
-            nodes[key].add(pod.node)
-    for group in snapshot.groups:
+    for group in usage.snapshot.groups:
+        key, pods = group.key, usage.pods_of(group)
+        names = {pod.name for pod in pods}
         if group.owner and group.top_owner:
-            names[group.key].add(f"{group.namespace}/{group.owner.name}")
-    for key, sort_key in sort_keys.items():
-        if key in names:
-            stem = decisions.jobs[key].name.lower()
-            prefix = f"{key.partition('/')[0]}/{stem}"
+            names.add(group.owner.name)
+        if names and key in sort_keys:
+            ordered, stem = sorted(names), decisions.jobs[key].name.lower()
+            # All that sort between these two begin as they do.
+            has_stem = ordered[0].startswith(stem) and ordered[-1].startswith(stem)
+            nodes = sorted({pod.node for pod in pods if pod.holds_room})
             yield {
                 "key": key,
-                "sort_key": sort_key,
-                "stem": stem if all(name.startswith(prefix) for name in names[key]) else "",
-                "names": f" {' '.join(sorted(names[key]))} ".lower(),
-                "nodes": f" {' '.join(sorted(nodes[key]))} ",
+                "sort_key": sort_keys[key],
+                "stem": stem if has_stem else "",
+                "names": f" {group.namespace}/".join(["", *ordered]).lower() + " ",
+                "nodes": f" {' '.join(nodes)} ",
                 "report": {},
             }

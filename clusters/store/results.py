@@ -19,7 +19,7 @@ from clusters.store.rows import Insert, Rewrite, Row, storable
 from clusters.store.samples import take_samples
 from clusters.store.snapshots import Inputs, observe_queues
 from clusters.store.waits import count_waits
-from engine.accelerators import Converter, DeviceUsage, devices_by_job, holders_by_node
+from engine.accelerators import DeviceUsage, devices_by_job, holders_by_node
 from engine.evaluation import Evaluation
 from engine.model.results import SEVERITIES, Decisions, Finding
 from engine.model.snapshot import Snapshot
@@ -30,7 +30,7 @@ from policies.models import Cluster
 
 def store_result(
     inputs: Inputs,
-    snapshot: Snapshot,
+    usage: DeviceUsage,
     evaluation: Evaluation,
     findings: Sequence[Finding],
     cycle_seconds: float,
@@ -38,12 +38,11 @@ def store_result(
     passed: Snapshot,
 ) -> bool:
     """False if it was overtaken. `also` is called last in the same transaction."""
-    cluster, decisions = inputs.cluster, evaluation.decisions
+    cluster, snapshot, decisions = inputs.cluster, usage.snapshot, evaluation.decisions
     state = ClusterState.objects.filter(cluster=cluster).first()
     if state is None or _is_older(inputs, state):
         return False
 
-    usage = DeviceUsage(snapshot, Converter(inputs.policy.accelerator_mappings))
     jobs = JobRows(inputs, state, evaluation, devices_by_job(usage, evaluation.inventory))
     observed = observed_rows(inputs, snapshot, decisions, passed)
     findings, new_loops = follow_loops(inputs, snapshot, decisions, findings, observed)
@@ -52,7 +51,7 @@ def store_result(
     samples = take_samples(cluster, queues, inputs.observed_at)
     tables: list[Rewrite | Insert] = [
         Rewrite(models.Job, cluster, jobs, job_report),
-        Rewrite(models.JobAliases, cluster, alias_rows(snapshot, decisions, jobs.sort_keys)),
+        Rewrite(models.JobAliases, cluster, alias_rows(usage, decisions, jobs.sort_keys)),
         Rewrite(models.QueueAccount, cluster, queues),
         Rewrite(models.PredictedEviction, cluster, predicted_rows(snapshot, decisions)),
         Rewrite(models.Finding, cluster, _finding_rows(findings)),

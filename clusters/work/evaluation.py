@@ -18,6 +18,7 @@ from clusters.work import leases, schedule
 from clusters.work.applying import request_apply
 from clusters.work.failures import report_crash
 from clusters.work.inputs import load_inputs
+from engine.accelerators import Converter, DeviceUsage
 from engine.evaluation import evaluate
 from policies.models import Cluster
 
@@ -50,7 +51,8 @@ def evaluate_inputs(inputs: Inputs) -> bool:
     extender = status.review(cluster, snapshot, observed_at)
     snapshot = replace(inputs, extender_works=extender.works).completed(snapshot)
     started = time.perf_counter()
-    evaluation = evaluate(snapshot, policy, inputs.now(snapshot))
+    usage = DeviceUsage(snapshot, Converter(policy.accelerator_mappings))
+    evaluation = evaluate(snapshot, policy, inputs.now(snapshot), usage)
     cycle_seconds = time.perf_counter() - started
     # Worked out before the transaction, where there is time, and stored within it.
     rules = refresh.prepare(cluster, snapshot, policy, evaluation, observed_at)
@@ -62,7 +64,7 @@ def evaluate_inputs(inputs: Inputs) -> bool:
     store_rules = partial(refresh.store, cluster, rules, observed_at)
     news = interludes.unlogged(inputs)
     if not store_result(
-        inputs, snapshot, evaluation, findings, cycle_seconds, also=store_rules, passed=news.passed
+        inputs, usage, evaluation, findings, cycle_seconds, also=store_rules, passed=news.passed
     ):
         logger.info("Dropped a result that was overtaken.", extra={"cluster": cluster.name})
         return False
