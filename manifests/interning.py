@@ -6,10 +6,13 @@ from sys import intern
 from typing import Any
 
 import msgspec
+from msgspec import Raw
+from msgspec.structs import astuple
 
 from engine.model.quantity import parse_quantity
 from engine.text import redact
 from manifests import values
+from manifests.decoding import decode
 from manifests.schema.cluster import NodeObject
 from manifests.schema.common import Condition, Metadata, Quantities
 from manifests.schema.pods import ContainerSpec, ContainerStatus, PodObject, PodSpec, PodStatus
@@ -19,6 +22,10 @@ fingerprint = msgspec.msgpack.Encoder(enc_hook=str).encode
 _MAX_SEEN = 4096
 _SPEC_PARTS = ("tolerations", "volumes", "node_selector", "affinity", "init_containers")
 _CONTAINER_PARTS = ("resources", "ports")
+
+
+class _StoredPod(PodObject):
+    spec: Raw  # type: ignore[assignment]
 
 
 class Interner:
@@ -61,33 +68,24 @@ class Interner:
         _share_owners(metadata, self._last)  # A job's pods follow one another.
         self._last = metadata
 
-    def share_stored(self, pods: Iterable[PodObject]) -> Iterator[PodObject]:
-        """For pods that were trimmed before. Every sync opens them, so each is only held against
-        the one before it, which is mostly of the same job.
+    def share_stored(self, raws: Iterable[Raw]) -> Iterator[PodObject]:
+        """For pods that were trimmed before. Every sync opens them, so equal specs are decoded
+        once, and the rest is only held against the pod before, which is mostly of the same job.
         """
+        specs: dict[bytes, PodSpec] = {}
         last = PodObject(Metadata(), PodSpec(()))
-        images: set[str] = set()
-        for pod in pods:
-            spec, metadata = pod.spec, pod.metadata
-            if spec == last.spec:
-                pod.spec = last.spec
-            else:
-                # A fingerprint is dear, and a spec with a new image can have no equal.
-                if (image := spec.containers[0].image) in images:
-                    pod.spec = self._specs.setdefault(fingerprint(spec), spec)
-                    _bound(self._specs)
-                images.add(image)
-                if spec.tolerations == last.spec.tolerations:
-                    spec.tolerations = last.spec.tolerations
-                for ours, theirs in zip(spec.containers, last.spec.containers, strict=False):
-                    if ours.resources == theirs.resources:
-                        ours.resources = theirs.resources
-            for condition in pod.status.conditions:  # An earlier release kept them whole.
-                condition.message = redact(condition.message)
+        for raw in raws:
+            metadata, written, *rest = astuple(decode(raw, _StoredPod))
+            if (spec := specs.get(key := bytes(written))) is None:
+                _bound(specs)
+                spec = specs[key] = _sharing_with(decode(written, PodSpec), last.spec)
             if metadata.labels == last.metadata.labels:
                 metadata.labels = last.metadata.labels
             _share_owners(metadata, last.metadata)
-            yield (last := pod)
+            last = PodObject(metadata, spec, *rest)
+            for condition in last.status.conditions:  # An earlier release kept them whole.
+                condition.message = redact(condition.message)
+            yield last
 
     def share_node(self, node: NodeObject) -> None:
         """Nodes have the same hundred labels, and the same images."""
@@ -107,6 +105,15 @@ class Interner:
             for name in names:
                 if part := getattr(owner, name):
                     setattr(owner, name, self._parts.setdefault((name, fingerprint(part)), part))
+
+
+def _sharing_with(spec: PodSpec, last: PodSpec) -> PodSpec:
+    if spec.tolerations == last.tolerations:
+        spec.tolerations = last.tolerations
+    for ours, theirs in zip(spec.containers, last.containers, strict=False):
+        if ours.resources == theirs.resources:
+            ours.resources = theirs.resources
+    return spec
 
 
 def _share_owners(metadata: Metadata, last: Metadata) -> None:

@@ -4,6 +4,7 @@ import base64
 import hashlib
 from collections.abc import Collection, Iterable
 from datetime import datetime
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import msgspec
@@ -119,7 +120,10 @@ class Objects:
 
     def sort(self, kind: Kind) -> None:
         """Into the order in which they are stored."""
-        self._held[kind.schema] = dict(sorted(self._held[kind.schema].items()))
+        self._held[kind.schema] = dict(self.by_name(kind))
+
+    def by_name(self, kind: Kind) -> list[tuple[tuple[str, str], AnyObject]]:
+        return sorted(self._held[kind.schema].items(), key=itemgetter(0))
 
     def read(self, kind: Kind, raw: Raw) -> AnyObject:
         """The object, with nothing in it that must not be kept."""
@@ -165,13 +169,13 @@ class Objects:
             existing, manifest = (item, other) if metadata.uid else (other, item)
             held[key] = self._applied(kind, existing, manifest)
 
-    def restore(self, kind: Kind, items: Iterable[Any]) -> None:
+    def restore(self, kind: Kind, raws: Iterable[Raw]) -> None:
         """Objects that were put before, and then stored."""
         if kind.schema is not PodObject:
-            for item in items:
-                self.put(kind, item)
+            for raw in raws:
+                self.put(kind, decode(raw, kind.schema))
             return
-        pods = self._interner.share_stored(items)
+        pods = self._interner.share_stored(raws)
         self._held[PodObject] = {(pod.metadata.namespace, pod.metadata.name): pod for pod in pods}
         self._find_mounts()
 

@@ -6,7 +6,6 @@ version must go on reading it.
 
 import io
 from datetime import datetime
-from itertools import repeat
 from operator import attrgetter
 
 import msgspec
@@ -14,7 +13,6 @@ from isal import igzip, isal_zlib  # Every sync packs and unpacks, and zlib take
 from msgspec import Raw, Struct
 
 from engine.model.results import Finding
-from manifests.decoding import decode
 from manifests.errors import InputError
 from manifests.kinds import KINDS
 from manifests.objects import Objects
@@ -23,7 +21,6 @@ FORMAT = 1
 
 _BATCH = 200
 _GZIP = 16 + isal_zlib.MAX_WBITS
-_BY_NAME = attrgetter("metadata.namespace", "metadata.name")
 _BY_MESSAGE = attrgetter("message")
 _SOURCE = "the stored snapshot"
 _ENCODER = msgspec.json.Encoder(enc_hook=str, order="deterministic")
@@ -57,7 +54,7 @@ def encode_objects(objects: Objects) -> bytes:
         kinds = [kind for kind in KINDS.values() if objects.of(kind.schema)]
         for kind in kinds:
             file.write(b'%b"%b":[' % (b"" if kind is kinds[0] else b",", kind.name.encode()))
-            items = sorted(objects.of(kind.schema), key=_BY_NAME)
+            items = [item for _, item in objects.by_name(kind)]
             # In batches, since all the JSON at once would double the memory.
             for start in range(0, len(items), _BATCH):
                 batch = _ENCODER.encode(items[start : start + _BATCH])
@@ -81,6 +78,5 @@ def decode_objects(data: bytes) -> Objects:
     objects.kinds_read, objects.lacks_placement = set(stored.kinds_read), stored.lacks_placement
     objects.taken_at = stored.taken_at
     for name, raws in stored.objects.items():
-        kind = KINDS[name]
-        objects.restore(kind, map(decode, raws, repeat(kind.schema)))
+        objects.restore(KINDS[name], raws)
     return objects
