@@ -80,4 +80,6 @@ CELERY_TASK_SOFT_TIME_LIMIT = 900
 CELERY_TASK_TIME_LIMIT = CELERY_TASK_SOFT_TIME_LIMIT + 60
 CELERY_WORKER_CONCURRENCY = environment.positive_int("QUEUEWARDEN_WORKER_PROCESSES", 4)
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+# In KiB. Python keeps most of what a large cluster took, and work goes to every process in turn.
+CELERY_WORKER_MAX_MEMORY_PER_CHILD = 250 * 1024
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1  # A busy worker leaves tasks to the others.

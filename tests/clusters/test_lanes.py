@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from django.contrib.auth.models import User
@@ -114,3 +115,29 @@ def test_a_backlog_holds_up_nobody_else_under_gunicorns_and_celerys_own_commands
     ).ok
     stack.wait_for("clusters/lab/", lambda found: not found["freshness"]["policy_pending"])
     wait_for((stack.home / "beat-alive").exists, "beat")
+
+
+LARGE_DRY_RUNS = """
+import os, django
+django.setup()
+from clusters.work import answers
+answers.dry_run = lambda *_: {"pid": os.getpid(), "bytes": len(b"x" * 300 * 2**20)}
+from celery.__main__ import main
+main()
+"""
+
+
+def test_a_process_that_has_grown_is_replaced_and_no_task_is_lost(stack):
+    stack.env["DJANGO_SETTINGS_MODULE"] = "queuewarden.settings"
+    stack.add("worker", ["python", "-c", LARGE_DRY_RUNS, "--app", "queuewarden", "worker"])
+    stack.start()
+    stack.api("POST", "clusters/", data={"name": "lab"}, files={"dump": SAMPLE.read_bytes()})
+    stack.wait_for("clusters/lab/jobs/", lambda page: page["results"])
+    job = "{apiVersion: scheduling.volcano.sh/v1beta1, kind: PodGroup, metadata: {name: a}}"
+    ask = {"data": job, "headers": {"Content-Type": "application/yaml"}}
+    tasks = [stack.api("POST", "clusters/lab/dry-run/", **ask).json()["id"] for _ in range(4)]
+
+    done = [stack.wait_for(f"tasks/{task}/", lambda found: found["result"]) for task in tasks]
+    assert len({task["result"]["pid"] for task in done}) == len(tasks)
+    wait_for(lambda: not any(Path(f"/proc/{t['result']['pid']}").exists() for t in done), "exits")
+    assert "ERROR" not in stack.worker.output()
