@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse, UnreadablePostError
 from django.views.decorators.csrf import csrf_exempt
 
 from api.extender.hooks import HOOKS, Hook, Reply
-from clusters.extender.calls import count_fallback, note_call
+from clusters.extender.calls import count_unchecked, note_call
 from clusters.extender.judge import Caller, caller_for, judge_for
 from clusters.extender.locking import BusyError
 from clusters.extender.models import Cause
@@ -37,7 +37,7 @@ def call(request: HttpRequest, cluster: str, verb: str) -> HttpResponse:
             return _unauthorised()
         # The secret cannot be checked, but this answer tells nothing and stops nothing.
         logger.exception("The extender cannot read the database.", extra={"cluster": cluster})
-        count_fallback(cluster, Cause.ERROR)
+        count_unchecked(cluster)
         return _json(hook.no_objection if hook else {})
     if caller is None:
         return _unauthorised()

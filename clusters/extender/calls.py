@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 WAIT_SECONDS = 0.02
 RETRY_SECONDS = 1
+MAX_UNCHECKED = 1000
 
 
 class _Call(NamedTuple):
@@ -31,14 +32,18 @@ class _Call(NamedTuple):
 
 _guard = threading.Lock()
 _counts: Counter[tuple[str, str]] = Counter()  # by cluster name and cause
+_unchecked: dict[str, int] = {}  # by the name that was called, the latest last
 _unstored: dict[str, _Call] = {}  # each cluster's last
 _retrying: set[str] = set()
 _next_write: dict[tuple[int, str, str], float] = {}  # by cluster, secret's digest and trouble
 
 
-def count_fallback(cluster_name: str, cause: str) -> None:
+def count_unchecked(name: str) -> None:
+    """A call while the database is away. Anyone can make up a name, so only the latest are kept."""
     with _guard:
-        _counts[cluster_name, cause] += 1
+        _unchecked[name] = _unchecked.pop(name, 0) + 1
+        if len(_unchecked) > MAX_UNCHECKED:
+            del _unchecked[next(iter(_unchecked))]
 
 
 def note_call(caller: Caller, trouble: str = "", uids: frozenset[str] = frozenset()) -> None:
@@ -47,9 +52,11 @@ def note_call(caller: Caller, trouble: str = "", uids: frozenset[str] = frozense
     What is news is stored at once.
     """
     name, now = caller.cluster_name, time.time()
-    if trouble in Fallback.CAUSES:
-        count_fallback(name, trouble)
     with _guard:
+        if trouble in Fallback.CAUSES:
+            _counts[name, trouble] += 1
+        if name in _unchecked:
+            _counts[name, Cause.ERROR] += _unchecked.pop(name)
         key = (caller.cluster_id, caller.secret_digest, trouble)
         # Anyone can be refused, so that alone may not make us write without end.
         is_news = trouble != Cause.REFUSED and (

@@ -17,6 +17,7 @@ def cluster(db, monkeypatch):
     """A live cluster whose queue `team` has a cap of 4 GPUs."""
     monkeypatch.setattr(calls, "_next_write", {})
     monkeypatch.setattr(calls, "_counts", Counter())
+    monkeypatch.setattr(calls, "_unchecked", {})
     added = Cluster(name="prod", context="test")
     edits.save(added, author="a test")
     patch = {"queues": {"team": {"accelerator_caps": {"GPU": 4}}}}

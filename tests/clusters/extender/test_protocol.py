@@ -8,6 +8,7 @@ from django.core.management import call_command
 from django.db import OperationalError, connection, transaction
 
 from api.extender import views
+from clusters.extender import calls
 from clusters.extender.models import Extender
 from clusters.extender.secrets import rotate_url
 from policies import edits
@@ -173,3 +174,19 @@ def test_it_does_not_wait_for_a_lock_that_is_kept(cluster, volcano):
         writer.join()
     volcano.call("onSessionClose", {})
     assert fallbacks() == {"busy": 1}
+
+
+def test_names_that_cannot_be_checked_do_not_pile_up(cluster, volcano, monkeypatch):
+    def refuse(*_):
+        raise OperationalError("connection refused")
+
+    monkeypatch.setattr(calls, "MAX_UNCHECKED", 3)
+    sync(cluster)
+    with connection.execute_wrapper(refuse):
+        for number in range(5):
+            other = ExtenderCaller(volcano.url.geturl().replace("/prod/", f"/other-{number}/"))
+            assert other.lets_through(*OVER)
+            assert volcano.lets_through(*OVER)
+    assert not volcano.lets_through(*OVER)
+    assert fallbacks() == {"error": 5}
+    assert (list(calls._unchecked), calls._counts) == (["other-3", "other-4"], {})
