@@ -32,10 +32,4 @@ def parse_selector(text: str) -> Selector:
 
 def selectors_text(selectors: Sequence[Selector]) -> str:
     """With "or" between them."""
-
-    def text(requirement: Requirement) -> str:
-        if sign := {"Gt": ">", "Lt": "<"}.get(requirement.operator):
-            return f"{requirement.key}{sign}{''.join(requirement.values)}"
-        return selector_text((requirement,))
-
-    return " or ".join(",".join(map(text, selector)) for selector in selectors)
+    return " or ".join(map(selector_text, selectors))

@@ -8,6 +8,7 @@ from msgspec import Struct
 Labels = Mapping[str, str]
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,63}")
+_SIGNS = {"In": "=", "NotIn": "!=", "Gt": ">", "Lt": "<"}
 
 
 def _is_int64(text: str) -> bool:
@@ -59,8 +60,8 @@ def _requirement_text(requirement: Requirement) -> str:
     key, operator, values = requirement.key, requirement.operator, requirement.values
     if not values:
         return f"!{key}" if operator == "DoesNotExist" else key
-    if len(values) == 1 and operator in ("In", "NotIn"):
-        return f"{key}{'=' if operator == 'In' else '!='}{values[0]}"
+    if len(values) == 1 and operator in _SIGNS:
+        return f"{key}{_SIGNS[operator]}{values[0]}"
     return f"{key} {operator.lower()} ({','.join(values)})"
 
 
