@@ -7,9 +7,13 @@ QUOTA_PREFIXES = ("requests.", "limits.", "count/")
 _COMPUTE = ("cpu", "memory", "ephemeral-storage")
 
 
+def is_limit(name: str) -> bool:
+    return name.startswith("limits.")
+
+
 def resource_of(name: str) -> str:
     """The resource that a quota's name measures, be it by request, limit or count."""
-    return name.removeprefix("limits.") if name.startswith("limits.") else request_of(name)
+    return name.removeprefix("limits.") if is_limit(name) else request_of(name)
 
 
 def request_of(name: str) -> str:

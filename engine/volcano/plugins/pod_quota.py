@@ -8,6 +8,7 @@ from msgspec import structs
 
 from engine.accelerators.members import still_to_come
 from engine.model.pods import Container, Pod, PodShape
+from engine.model.quota_names import is_limit, request_of, resource_of
 from engine.model.quotas import charge
 from engine.model.reasons import Reason
 from engine.model.reasons.refusals import PodsRefused
@@ -93,8 +94,9 @@ def _average_pod(group: PodGroup) -> Pod:
     """For an owner that was not read, `minResources` is all that tells of its pods."""
     members = max(1, group.min_member)
     each = {name: amount / members for name, amount in (group.min_resources or {}).items()}
-    limits = {name.removeprefix("limits."): a for name, a in each.items() if "limits." in name}
-    requests = {n: a for n, a in each.items() if "limits." not in n and "pods" not in n}
+    limits = {resource_of(name): a for name, a in each.items() if is_limit(name)}
+    requests = {request_of(name): a for name, a in each.items() if not is_limit(name)}
+    requests.pop("pods", None)
     shape = PodShape((Container("main", requests, limits=limits),))
     return Pod(group.namespace, group.name, shape, priority_class=group.priority_class)
 

@@ -90,3 +90,10 @@ def test_the_fix_raises_the_quota():
         f"Raise {REQUESTS} in ResourceQuota ml/team from 2 to 4"
     )
     assert_true(cluster, result.key, advice)
+
+
+@pytest.mark.parametrize("name", ["example.com/tpu-pods", "no-limits.example.com/gpu"])
+def test_a_device_is_not_taken_for_a_count_or_a_limit_by_part_of_its_name(name):
+    group = {**WHOLE[0], "spec": {**WHOLE[0]["spec"], "minResources": {name: "4", "pods": "2"}}}
+    reason = answer(quota(2, name=f"requests.{name}"), group)[1].reasons[0]
+    assert (reason.code, reason.requested, reason.available) == ("namespace-quota", 4, 2)
