@@ -19,7 +19,7 @@ from engine.model.results import JobResult
 from engine.simulation.effects import BLOCKED
 from engine.text.doubts import describe_doubts
 from engine.text.reasons import describe
-from engine.text.spelling import nearest
+from engine.text.spelling import meant_by
 
 ALLOWED_BY_POLICY = (
     "The policy already lets this job start, but the cluster is not set that way and the job goes "
@@ -45,7 +45,7 @@ def wrong_queue(situation: Situation) -> Iterator[str]:
     if is_ownerless(situation.group):
         return
     if situation.reasons(QueueMissing) and (
-        meant := nearest(situation.job.queue, situation.queues)
+        meant := meant_by(situation.job.queue, situation.queues)
     ):
         yield f"If queue {meant} was meant, submit the job again to that one."
     for reason in situation.reasons(HierarchyBroken):

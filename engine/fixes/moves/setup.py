@@ -30,7 +30,7 @@ from engine.model.reasons import (
     SharingConsent,
 )
 from engine.model.reasons.releases import QueueExceedsParent, SchedulerCrashes
-from engine.text.spelling import nearest
+from engine.text.spelling import meant_by
 from engine.volcano.webhook import Limit
 
 
@@ -45,7 +45,7 @@ def setup_moves(situation: Situation) -> Iterator[Move]:
                 yield [OpenQueue(queue=reason.queue)]
             case QueueMissing():
                 yield [CreateQueue(queue=reason.queue)]
-                meant = nearest(reason.queue, situation.queues)
+                meant = meant_by(reason.queue, situation.queues)
                 if meant and is_ownerless(situation.group):
                     yield [MoveJob(job=situation.job.key, value=meant)]
             case ActionMissing():

@@ -190,6 +190,14 @@ def test_an_owned_job_in_the_wrong_queue_is_to_be_submitted_again(name, hint):
     assert cluster.advice("ml/new")["fix_notes"][0].startswith(hint)
 
 
+@pytest.mark.parametrize("owner", [None, volcano_job("new", 1)], ids=["ownerless", "owned"])
+def test_the_next_name_of_a_series_is_no_typo(owner):
+    new = job("new", 1, queue="team-b", owner=owner)
+    advice = Cluster([*base(), queue("team-a"), *filter(None, [owner]), *new]).advice("ml/new")
+    assert advice["fixes"]
+    assert "team-a" not in str(advice)
+
+
 def test_a_job_that_ends_gives_its_quota_back():
     status = {"hard": gpus(4), "used": gpus(4)}
     cluster = Cluster(
