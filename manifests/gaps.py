@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from engine.model.results import Finding, Severity
 from engine.model.snapshot import Snapshot
-from engine.volcano import parse_conf
+from engine.volcano import conf_of
 from manifests.kinds import KINDS
 from manifests.objects import Objects
 
@@ -66,9 +66,9 @@ def _matters(kind: str, snapshot: Snapshot) -> bool:
         case "PriorityClass":
             return any(group.priority_class for group in snapshot.groups)
         case "ResourceQuota":
-            return parse_conf(snapshot.scheduler.conf).plugin("resourcequota") is not None
+            return conf_of(snapshot.scheduler).plugin("resourcequota") is not None
         case "PodDisruptionBudget":
-            return parse_conf(snapshot.scheduler.conf).plugin("pdb") is not None
+            return conf_of(snapshot.scheduler).plugin("pdb") is not None
         case "PersistentVolumeClaim":
             return any(pod.shape.claims and pod.group for pod in snapshot.pods if not pod.node)
         case "PersistentVolume":

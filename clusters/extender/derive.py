@@ -9,8 +9,9 @@ from engine.model.snapshot import Snapshot
 from engine.volcano import (
     Conf,
     PluginConf,
+    conf_of,
     is_own_extender,
-    parse_conf,
+    own_hook,
     parse_duration,
 )
 
@@ -31,7 +32,7 @@ def derive_rules(
     grant_seconds: float,
     syncs: bool,
 ) -> ExtenderRules:
-    conf = parse_conf(snapshot.scheduler.conf, snapshot.scheduler.version)
+    conf = conf_of(snapshot.scheduler)
     arguments = (own_plugin(conf) or PluginConf("")).arguments
     timeout = parse_duration(arguments.text("extender.httpTimeout"))
     usage = DeviceUsage(snapshot, Converter(policy.accelerator_mappings))
@@ -42,7 +43,7 @@ def derive_rules(
         max_age_seconds=max_age_seconds,
         grant_seconds=grant_seconds,
         timeout_seconds=timeout if timeout and timeout > 0 else DEFAULT_TIMEOUT_SECONDS,
-        confirms=bool(arguments.text("extender.jobEnqueuedVerb")),
+        confirms=own_hook(conf, "jobEnqueued") is not None,
         mappings=policy.accelerator_mappings,
         caps=caps,
         counted=frozenset(group.uid for group, _ in (usage.reservations if caps or models else ())),

@@ -14,7 +14,7 @@ from engine.evaluation import Evaluation
 from engine.model.results import Finding
 from engine.model.snapshot import Snapshot
 from engine.text import listed
-from engine.volcano import PluginConf, parse_conf, reach_in
+from engine.volcano import Conf, PluginConf, reach_in
 from policies.models import Cluster
 
 
@@ -25,11 +25,10 @@ def find(
     refresh: Refresh,
     extender: Extender,
 ) -> list[Finding]:
-    conf = parse_conf(snapshot.scheduler.conf)
     findings = list(starving(cluster, snapshot, evaluation, refresh))
-    if plugin := own_plugin(conf):
+    if plugin := own_plugin(refresh.conf):
         findings += _arguments(plugin, refresh.rules.shared_names)
-        findings += _placements(snapshot, refresh.rules)
+        findings += _placements(refresh.conf, refresh.rules)
         if extender.trouble:
             findings.append(_failing(plugin, extender))
     return findings
@@ -62,10 +61,9 @@ def _arguments(plugin: PluginConf, shared_names: tuple[str, ...]) -> Iterator[Fi
             )
 
 
-def _placements(snapshot: Snapshot, rules: ExtenderRules) -> Iterator[Finding]:
+def _placements(conf: Conf, rules: ExtenderRules) -> Iterator[Finding]:
     if rules.models is None or not rules.models.names:
         return
-    conf = parse_conf(snapshot.scheduler.conf, snapshot.scheduler.version)
     if reach_in(conf).of_cap([name] for name in rules.models.names).endswith("placement"):
         return
     can = reports_placements(conf.release)

@@ -16,7 +16,7 @@ from clusters.store.rows import batches
 from engine.evaluation import Evaluation
 from engine.model.policy import Policy
 from engine.model.snapshot import Snapshot
-from engine.volcano import parse_conf
+from engine.volcano import Conf, conf_of
 from policies.models import Cluster
 
 # No sync follows a dump, so it serves for trying the extender and not for running it.
@@ -28,7 +28,7 @@ class Refresh:
     rules: ExtenderRules
     payload: bytes
     phases: dict[str, str]  # by PodGroup UID
-    conf: str | None
+    conf: Conf
     configured: bool
     waiting: list[str]  # for `Extender.waiting`
     placed: dict[str, bool]  # by UID, whether each pod has a node; empty without caps on models
@@ -52,13 +52,14 @@ def prepare(
         grant_seconds=stale_after or STALE_SECONDS,
         syncs=bool(stale_after),
     )
-    configured = own_plugin(parse_conf(snapshot.scheduler.conf)) is not None
+    conf = conf_of(snapshot.scheduler)
+    configured = own_plugin(conf) is not None
     asked_about = snapshot.groups if configured else ()
     return Refresh(
         rules,
         encode(rules),
         {group.uid: group.phase for group in snapshot.groups},
-        snapshot.scheduler.conf,
+        conf,
         configured,
         [group.uid for group in asked_about if group.min_resources and status.is_waiting(group)],
         {pod.uid: bool(pod.node) for pod in (snapshot.pods if rules.models else ())},

@@ -43,6 +43,7 @@ _CONSENT_ON = "A guest goes only to a node with open devices. The node's agent p
 _CAPS_OFF = {
     "": "The scheduler's conf does not call the extender.",
     "no-verb": "The scheduler's conf does not ask the extender about admission.",
+    "replaced": "A later extender in the scheduler's conf is asked about admission in its place.",
     "no-enqueue": "The scheduler's conf has no enqueue action, so Volcano takes no vote.",
     "never-asked": "An earlier tier decides each admission, so the extender is never asked.",
 }
@@ -80,10 +81,10 @@ def setup_for(cluster: Cluster, url: str = "", base_url: str = "") -> Setup:
     state = ClusterState.objects.get(cluster=cluster)
     extender = extender_of(cluster)
     failure = "" if extender.works else CAUSES.get(extender.trouble, UNCONFIRMED)
-    conf = parse_conf(state.scheduler_conf or None)
+    conf = parse_conf(state.scheduler_conf or None, state.volcano_version)
     enforced = enforcement(conf)
     needs = _needs(cluster)
-    by_model, by_model_detail = _model_caps(state, needs, works=not failure)
+    by_model, by_model_detail = _model_caps(conf, needs, works=not failure)
     return Setup(
         model_caps=by_model,
         model_caps_detail=by_model_detail,
@@ -110,10 +111,9 @@ def _needs(cluster: Cluster) -> _Needs:
     return msgspec.json.decode(rules, type=_Needs) if rules else _Needs()
 
 
-def _model_caps(state: ClusterState, needs: _Needs, *, works: bool) -> tuple[str, str]:
+def _model_caps(conf: Conf, needs: _Needs, *, works: bool) -> tuple[str, str]:
     if needs.models is None:
         return "", ""
-    conf = parse_conf(state.scheduler_conf or None, state.volcano_version)
     enforced = reach_in(conf, works=works).of_cap([name] for name in needs.models.names)
     if enforced.endswith("placement"):
         return enforced, _MODELS_ON

@@ -12,7 +12,7 @@ from clusters.extender.models import Cause, Extender
 from clusters.models import ClusterState
 from engine.model.results import MAX_EXAMPLES
 from engine.model.snapshot import PodGroup, Snapshot
-from engine.volcano import enforcement, parse_conf
+from engine.volcano import Conf, conf_of, enforcement, parse_conf
 from policies.models import Cluster
 
 # How often a call that is no news is stored.
@@ -46,13 +46,14 @@ def change(extender: Extender, *, asked_at: datetime | None, trouble: str) -> No
     extender.save(update_fields=["asked_at", "trouble"])
     if (extender.works, trouble) != before and extender.configured_at:
         state = ClusterState.objects.filter(pk=extender.pk)
-        publish(extender, state.values_list("scheduler_conf", flat=True).get())
+        text, version = state.values_list("scheduler_conf", "volcano_version").get()
+        publish(extender, parse_conf(text or None, version))
         state.update(policy_serial=F("policy_serial") + 1)  # for `live` and the findings
 
 
-def publish(extender: Extender, conf: str | None) -> None:
+def publish(extender: Extender, conf: Conf) -> None:
     """Set the cluster's flags, from which the pages, the admin and the API take the word."""
-    enforced = enforcement(parse_conf(conf or None), works=extender.works)
+    enforced = enforcement(conf, works=extender.works)
     flags = {"caps_enforced": enforced.caps, "consent_enforced": enforced.consent}
     Cluster.objects.filter(pk=extender.pk).exclude(**flags).update(**flags)
 
@@ -96,7 +97,7 @@ def _admitted_unasked(extender: Extender, snapshot: Snapshot, last_sync: datetim
     if (
         extender.configured_at is None
         or extender.trouble == Cause.REFUSED  # The call did arrive.
-        or not enforcement(parse_conf(snapshot.scheduler.conf)).caps
+        or not enforcement(conf_of(snapshot.scheduler)).caps
     ):
         return []
     asked_at = extender.asked_at or extender.configured_at

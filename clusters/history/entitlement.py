@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from engine.accelerators import ZERO, DeviceUsage, by_kind
 from engine.model.queue_tree import ROOT
-from engine.volcano import parse_conf
+from engine.volcano import conf_of
 
 
 def entitlements(usage: DeviceUsage) -> Iterator[tuple[str, str, float]]:
@@ -16,7 +16,7 @@ def entitlements(usage: DeviceUsage) -> Iterator[tuple[str, str, float]]:
     least the guarantee, and at most the capability.
     """
     snapshot, converter = usage.snapshot, usage.converter
-    conf = parse_conf(snapshot.scheduler.conf, snapshot.scheduler.version)
+    conf = conf_of(snapshot.scheduler)
     by_deserved = conf.plugin("capacity") is not None
     parents = {ROOT, *(queue.parent for queue in snapshot.queues)}
     leaves = [queue for queue in snapshot.queues if queue.name not in parents]

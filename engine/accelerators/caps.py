@@ -33,6 +33,7 @@ class CapAccounts:
 
     def __init__(self, usage: DeviceUsage, policy: Policy, queues: Mapping[str, Queue]) -> None:
         self._usage = usage
+        self.most_holders = MAX_HOLDERS
         self.limits: dict[Cap, Fraction] = {
             (queue, kind): limit
             for queue, override in sorted(policy.queues.items())
@@ -50,8 +51,12 @@ class CapAccounts:
             self._add(group, devices)
 
     def check(self, group: PodGroup) -> tuple[AcceleratorCap, ...]:
+        return tuple(self._reason(cap, requested) for cap, requested in self.exceeded(group))
+
+    def exceeded(self, group: PodGroup) -> tuple[tuple[Cap, Fraction], ...]:
+        """The caps that the job would pass, with what it asks. This ranks no holders."""
         return tuple(
-            self._reason(cap, amount.low)
+            (cap, amount.low)
             for cap, amount in self._under_caps(group, self._wanted(group))
             if amount.known and amount.low and self.used[cap] + amount.low > self.limits[cap]
         )
@@ -96,7 +101,7 @@ class CapAccounts:
             limit=number(limit),
             derivation=(LimitStep("accelerator-cap", number(limit), queue),),
             holders=self._largest[cap],
-            more_holders=max(0, len(self._jobs[cap]) - MAX_HOLDERS),
+            more_holders=max(0, len(self._jobs[cap]) - self.most_holders),
         )
 
     def _holders(self, cap: Cap) -> tuple[Holder, ...]:
@@ -108,5 +113,5 @@ class CapAccounts:
                 number(self._jobs[cap][key][1]),
                 idle=not any(pod.holds_room for pod in self._usage.pods_of(group)),
             )
-            for _, key, group in heapq.nsmallest(MAX_HOLDERS, jobs)
+            for _, key, group in heapq.nsmallest(self.most_holders, jobs)
         )

@@ -32,7 +32,7 @@ from engine.simulation.preemptors import is_small
 from engine.simulation.verdicts import decide_with_cycles
 from engine.text.phrases import counted
 from engine.text.reasons import describe
-from engine.volcano.conf import parse_conf
+from engine.volcano.conf import conf_of
 from engine.volcano.extender import enforcement
 
 MOST_FIXES = 4
@@ -79,7 +79,7 @@ class Adviser:
     def _as_set(self) -> tuple[Policy, tuple[Decisions, Cycles]]:
         """With only that part of the policy which the extender enforces."""
         setup = self._snapshot.scheduler
-        enforced = enforcement(parse_conf(setup.conf, setup.version)).caps
+        enforced = enforcement(conf_of(setup)).caps
         caps = {
             name: QueueOverride(**{field: getattr(override, field) for field in CAPS})
             for name, override in self._policy.queues.items()

@@ -15,7 +15,7 @@ from engine.model.reasons.topology import NoHyperNodeFits
 from engine.model.results import Decisions, Doubt, Eviction, JobResult, Live
 from engine.model.snapshot import PodGroup, Snapshot
 from engine.simulation.cycles import RUNNING, Answer, Cycles
-from engine.volcano.conf import parse_conf
+from engine.volcano.conf import conf_of, parse_conf
 from engine.volcano.cycle.jobs import NO_NODE, Job, Status
 from engine.volcano.doubts import add_doubts
 from engine.volcano.explain.slices import marking_slices
@@ -122,7 +122,7 @@ def config_under(snapshot: Snapshot, policy: Policy) -> CycleConfig:
 def config_as_set(
     snapshot: Snapshot, under_policy: CycleConfig, *, has_guests: bool
 ) -> CycleConfig:
-    conf = parse_conf(snapshot.scheduler.conf, snapshot.scheduler.version)
+    conf = conf_of(snapshot.scheduler)
     enforced = enforcement(conf, works=snapshot.scheduler.extender_works)
     return CycleConfig(
         queues_under(snapshot.queues, Policy()),

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import yaml
 from msgspec import Struct, structs
 
+from engine.model.snapshot import SchedulerSetup
 from engine.volcano.releases import DEFAULT_RELEASE, Release, knows, release_for
 
 BUILT_IN_CONF = """\
@@ -137,6 +138,10 @@ class Conf(Struct, frozen=True):
         flags["enableHierarchy"] = entries[0].enabled("enableHierarchy")
         return PluginConf(name, flags, entries[-1].arguments)
 
+    def times_scored(self, name: str) -> int:
+        """Volcano adds a plugin's score of a node once for each of its entries."""
+        return sum(p.name == name and p.enabled("enableNodeOrder") for p in self.plugins())
+
     @property
     def hierarchical(self) -> bool:
         """Whether the queues form a tree."""
@@ -174,7 +179,7 @@ def _document(text: str) -> Any:
 
 
 @lru_cache(maxsize=64)
-def parse_conf(text: str | None, version: str = "") -> Conf:
+def parse_conf(text: str | None, version: str) -> Conf:
     """The conf in force for this file: the built-in one if it is missing or refused.
 
     What the release of the tag `version` does not know is left out.
@@ -187,6 +192,11 @@ def parse_conf(text: str | None, version: str = "") -> Conf:
         if mark := getattr(error, "problem_mark", None):
             problem = f"line {mark.line + 1}: {problem}"
         return structs.replace(parse_conf(None, version), refusal=problem)
+
+
+def conf_of(scheduler: SchedulerSetup) -> Conf:
+    """The conf in force in the cluster."""
+    return parse_conf(scheduler.conf, scheduler.version)
 
 
 def _conf(document: Any, release: Release) -> Conf:

@@ -1,17 +1,18 @@
 """How far a scheduler conf lets our extender enforce caps and sharing consent."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from msgspec import Struct
 
 from engine.model.reach import Placement, Reach
 from engine.model.snapshot import SchedulerSetup
-from engine.volcano.conf import Conf, PluginConf, is_own_extender, parse_conf
+from engine.volcano.conf import Conf, PluginConf, conf_of, is_own_extender
 
 # These never abstain on admission, so no tier after the first of them is asked.
 DECIDING_PLUGINS = ("overcommit", "proportion", "capacity", "resourcequota")
 
-Problem = Literal["", "no-verb", "no-enqueue", "never-asked", "before-limits"]
+Problem = Literal["", "no-verb", "replaced", "no-enqueue", "never-asked", "before-limits"]
 
 
 class Enforcement(Struct, frozen=True):
@@ -27,44 +28,66 @@ def _votes(plugin: PluginConf) -> bool:
     return plugin.name in DECIDING_PLUGINS and plugin.enabled("enableJobEnqueued")
 
 
+def own_hook(conf: Conf, verb: str) -> PluginConf | None:
+    """Our entry, if Volcano sends it this verb.
+
+    All extenders register their hooks under one name, so the last entry that sets a verb has it.
+    """
+    last = next(reversed(_entries_with(conf, verb)), None)
+    return last if last and is_own_extender(last) else None
+
+
+def _entries_with(conf: Conf, verb: str) -> list[PluginConf]:
+    entries = (plugin for plugin in conf.plugins() if plugin.name == "extender")
+    return [entry for entry in entries if entry.arguments.text(f"extender.{verb}Verb")]
+
+
+def asks_for_admission(plugin: PluginConf) -> bool:
+    """Volcano calls the hook at every such entry, whichever extender it belongs to."""
+    return plugin.name == "extender" and plugin.enabled("enableJobEnqueued")
+
+
+def _first_tier(conf: Conf, wanted: Callable[[PluginConf], bool]) -> int | None:
+    return next((n for n, tier in enumerate(conf.tiers) if any(map(wanted, tier))), None)
+
+
 def enforcement(conf: Conf, *, works: bool = True) -> Enforcement:
     """Unless its calls work, the extender enforces nothing, wherever it stands."""
-    ours = [(n, p) for n, tier in enumerate(conf.tiers) for p in tier if is_own_extender(p)]
-    if not ours:
+    if not any(map(is_own_extender, conf.plugins())):
         return Enforcement()
-    tier, plugin = ours[0]
-    deciding = next((n for n, t in enumerate(conf.tiers) if any(map(_votes, t))), None)
+    tier, deciding = _first_tier(conf, asks_for_admission), _first_tier(conf, _votes)
     problem: Problem = ""
-    if not (
-        plugin.arguments.text("extender.jobEnqueueableVerb") and plugin.enabled("enableJobEnqueued")
-    ):
+    if tier is None or not any(map(is_own_extender, _entries_with(conf, "jobEnqueueable"))):
         problem = "no-verb"
+    elif not own_hook(conf, "jobEnqueueable"):
+        problem = "replaced"
     elif "enqueue" not in conf.actions:
         problem = "no-enqueue"
     elif deciding is not None and tier != deciding:
         problem = "never-asked" if tier > deciding else "before-limits"
-    consent = bool(plugin.arguments.text("extender.predicateVerb"))
+    filters = any(p.name == "extender" and p.enabled("enablePredicate") for p in conf.plugins())
     return Enforcement(
         present=True,
         caps=works and problem in ("", "before-limits"),
-        consent=works and consent and plugin.enabled("enablePredicate"),
+        consent=works and filters and own_hook(conf, "predicate") is not None,
         problem=problem,
     )
 
 
 def reach_in(conf: Conf, *, works: bool = True) -> Reach:
     enforced = enforcement(conf, works=works)
-    if not enforced.consent:  # which is asked with the same verb
+    plugin = own_hook(conf, "predicate")
+    if not (enforced.consent and plugin):  # which is asked with the same verb
         return Reach(enforced.caps)
-    arguments = next(filter(is_own_extender, conf.plugins())).arguments
-    managed = arguments.values.get("extender.managedResources")
+    managed = plugin.arguments.values.get("extender.managedResources")
+    # These two are event handlers, which another extender does not replace.
     verbs = ("extender.allocateFuncVerb", "extender.deallocateFuncVerb")
     placement = Placement(
-        counted=all(map(arguments.text, verbs)),
+        counted=all(map(plugin.arguments.text, verbs)),
         names=frozenset(map(str, managed if isinstance(managed, list) else ())),
     )
     return Reach(enforced.caps, placement)
 
 
 def reach_of(setup: SchedulerSetup) -> Reach:
-    return reach_in(parse_conf(setup.conf, setup.version), works=setup.extender_works)
+    return reach_in(conf_of(setup), works=setup.extender_works)

@@ -14,7 +14,7 @@ from engine.model.reach import Placement
 from engine.model.reasons import MAX_HOLDERS
 from engine.model.snapshot import Queue, Snapshot
 from engine.volcano.actions import ACTIONS
-from engine.volcano.conf import Conf, PluginConf, is_own_extender
+from engine.volcano.conf import Conf, PluginConf
 from engine.volcano.cycle.filters import NodeFilter
 from engine.volcano.cycle.jobs import Status
 from engine.volcano.cycle.ledger import Ledger
@@ -25,7 +25,7 @@ from engine.volcano.cycle.predicates.plugin import FilterPlugin
 from engine.volcano.cycle.session import Session
 from engine.volcano.cycle.tiers import Tiers
 from engine.volcano.explain.releases import note_old_rules
-from engine.volcano.extender import enforcement, reach_of
+from engine.volcano.extender import asks_for_admission, enforcement, reach_of
 from engine.volcano.plugins import PLUGINS, open_plugins
 from engine.volcano.plugins.caps import Caps, FullModels
 from engine.volcano.plugins.pod_quota import PodQuota, checked_namespaces
@@ -63,6 +63,7 @@ class Scheduler:
         snapshot, consent = ledger.snapshot, None
         if config.consent and self._has_guests(ledger):
             consent = ConsentGate(snapshot, self.policy, self.converter)
+            consent.most_holders = ledger.most_holders
         own: list[FilterPlugin] = []
         if ledger.topologies or config.conf.plugin(NETWORK):
             own.append(Network(ledger))
@@ -72,7 +73,9 @@ class Scheduler:
             models = ModelAccounts(usage, limits, reach_of(snapshot.scheduler))
             models.most_holders = ledger.most_holders
             if config.caps:
-                caps = Caps(ledger, CapAccounts(usage, self.policy, config.queues), models)
+                kinds = CapAccounts(usage, self.policy, config.queues)
+                kinds.most_holders = ledger.most_holders
+                caps = Caps(ledger, kinds, models)
             if config.placement:
                 own.append(FullModels(ledger, models, config.placement))
         node_filter = NodeFilter(ledger, self.policy.shared_names, consent, own)
@@ -110,6 +113,9 @@ class Scheduler:
         for tier in config.conf.tiers:
             tiers.append([])
             for conf in tier:
-                if plugin := caps if is_own_extender(conf) else plugins.get(conf.name):
+                if caps and asks_for_admission(conf):
+                    tiers[-1].append((conf, caps))
+                    caps = None  # Asked again, the extender answers the same and counts no more.
+                elif plugin := plugins.get(conf.name):
                     tiers[-1].append((conf, plugin))
         return Tiers(tiers, ledger.release)

@@ -20,6 +20,7 @@ from engine.model.snapshot import Snapshot
 class ConsentGate:
     def __init__(self, snapshot: Snapshot, policy: Policy, converter: Converter) -> None:
         self._converter = converter
+        self.most_holders = MAX_HOLDERS
         self._names = policy.shared_names
         self._nodes = {
             node.name: node
@@ -68,8 +69,8 @@ class ConsentGate:
             resource=resource,
             requested=number(request[resource]),
             available=number(most[resource]),
-            holders=tuple(Holder(*who, devices) for who, devices in largest[:MAX_HOLDERS]),
-            more_holders=max(0, len(largest) - MAX_HOLDERS),
+            holders=tuple(Holder(*who, devices) for who, devices in largest[: self.most_holders]),
+            more_holders=max(0, len(largest) - self.most_holders),
         )
 
     def report(self) -> tuple[NodeSharing, ...]:

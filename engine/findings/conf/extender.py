@@ -34,6 +34,10 @@ def extender_findings(conf: Conf) -> Iterator[Finding]:
                 "It lacks extender.jobEnqueueableVerb, or has enableJobEnqueued: false.",
                 "Copy the extender's lines from the cluster's page.",
             ),
+            "replaced": (
+                "A later extender sets extender.jobEnqueueableVerb too, and takes its place.",
+                "Volcano asks one extender for each verb. Take the verb out of the other one.",
+            ),
             "no-enqueue": ("The conf has no enqueue action.", "Add enqueue to the actions."),
             "never-asked": ("An earlier tier decides every admission.", move),
         }[enforced.problem]

@@ -73,7 +73,7 @@ def edit_conf(draft: Draft, edits: Sequence[Edit]) -> None:
 @lru_cache(maxsize=256)  # On a small cluster, reading the YAML takes longer than a cycle.
 def _edited(old: str, edits: tuple[Edit, ...], version: str) -> tuple[str, tuple[str, ...]]:
     refused = bool(parse_conf(old, version).refusal)
-    document = _mended(old) if refused else load_conf_document(old)
+    document = _mended(old, version) if refused else load_conf_document(old)
     if document is None:  # an empty file, which some releases accept
         raise RefusedError
     phrases = [f'write the conf\'s actions as "{document["actions"]}"'] if refused else []
@@ -115,7 +115,7 @@ def _by_hand(scheduler: SchedulerSetup, old: str, new: str) -> str:
     )
 
 
-def _mended(text: str) -> Document:
+def _mended(text: str, version: str) -> Document:
     """A refused conf with its actions spelt right. Any other fault is the admin's to mend."""
     try:
         document = load_conf_document(text)
@@ -130,7 +130,7 @@ def _mended(text: str) -> Document:
     if None in actions:
         raise RefusedError
     document["actions"] = ", ".join(map(str, actions))
-    if parse_conf(rewrite(text, document)).refusal:
+    if parse_conf(rewrite(text, document), version).refusal:
         raise RefusedError
     return document
 

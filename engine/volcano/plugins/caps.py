@@ -29,7 +29,8 @@ class Caps(Plugin):
         self._kinds, self._models = kinds, models
 
     def enqueueable(self, job: Job, minimum: Request) -> int:
-        return REJECT if self._kinds.check(job.group) or self._models.check(job.group) else ABSTAIN
+        over = self._kinds.exceeded(job.group) or self._models.check(job.group)
+        return REJECT if over else ABSTAIN
 
     def objections(self, job: Job, minimum: Request) -> list[Reason]:
         group, models = job.group, self._models

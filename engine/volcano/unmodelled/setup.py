@@ -58,6 +58,11 @@ def setup_gaps(conf: Conf, snapshot: Snapshot) -> list[Gap]:
     scheduler = snapshot.scheduler
     evicts = bool({"preempt", "reclaim", "gangpreempt", "gangreclaim"} & set(conf.actions))
     plugins = [gap for plugin in conf.plugins() for gap in _plugin_gaps(plugin, scheduler)]
+    plugins += [
+        Gap(f"the scores of the {name} plugin, which is listed more than once", Part.PLACEMENT)
+        for name in (*FILTER_PLUGINS, NETWORK)
+        if conf.times_scored(name) > 1
+    ]
     if snapshot.lacks_placement and conf.plugin("cdp"):
         plugins.append(Gap("cooldowns, which this snapshot does not hold", _EVICTING))
     used = (gap for gap in plugins if evicts or gap.parts != _EVICTING)

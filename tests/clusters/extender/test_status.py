@@ -11,6 +11,7 @@ from clusters.extender.secrets import rotate_url
 from clusters.extender.setup import setup_for
 from clusters.models import ClusterState, Job
 from clusters.work.evaluation import evaluate_cluster
+from policies import edits
 from policies.models import Cluster
 from tests.support.capped_cluster import conf_with_extender, fallbacks, findings, sync
 from tests.support.devices import GPU, group, pending
@@ -181,3 +182,14 @@ def test_a_refusal_is_not_lost_while_the_database_is_busy(enforcing, volcano):
         caller.start()
         caller.join()
     wait_for(lambda: not Cluster.objects.get().caps_enforced, "the refusal to be stored")
+
+
+@pytest.mark.parametrize(("version", "enforced"), [("1.12", True), ("1.16", False)])
+def test_the_conf_is_read_as_the_release_of_the_cluster_reads_it(
+    cluster, volcano, version, enforced
+):
+    cluster.volcano_version = version
+    edits.save(cluster, author="a test")
+    sync(cluster, *OVER, text=CONF.replace("enqueue, ", "enqueue, preemt, "))
+    call(volcano)
+    assert standing(cluster)[0] is enforced

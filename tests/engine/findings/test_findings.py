@@ -117,6 +117,11 @@ def test_conf(text, code, words):
         pytest.param(
             conf("allocate", second=[EXTENDER]), ["extender-never-asked"], id="no enqueue"
         ),
+        pytest.param(
+            conf(second=["proportion", EXTENDER, EXTENDER.replace("/extender/", "/other/")]),
+            ["extender-never-asked"],
+            id="replaced by a later one",
+        ),
     ],
 )
 def test_own_extender(text, codes):

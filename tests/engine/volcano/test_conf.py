@@ -2,6 +2,7 @@ import pytest
 
 from engine.volcano.conf import parse_conf
 from engine.volcano.conf_text import rewrite
+from engine.volcano.cycle.predicates.plugin import score_weight
 from engine.volcano.durations import parse_duration
 from engine.volcano.extender import Enforcement, enforcement
 from tests.support.builders import Cluster, amounts, conf
@@ -10,6 +11,7 @@ OURS = (
     "name: extender, arguments: {extender.urlPrefix: 'http://qw/extender/prod/', "
     "extender.jobEnqueueableVerb: jobEnqueueable, extender.predicateVerb: predicate}"
 )
+OTHER = "name: extender, arguments: {extender.urlPrefix: 'http://other', extender.%sVerb: ask}"
 
 
 @pytest.mark.parametrize(
@@ -27,9 +29,10 @@ OURS = (
     ],
 )
 def test_refused_conf_leaves_the_built_in_one(text, cause):
-    parsed = parse_conf(text)
+    parsed = parse_conf(text, "")
     assert cause in parsed.refusal
-    assert (parsed.actions, parsed.tiers) == (parse_conf(None).actions, parse_conf(None).tiers)
+    built_in = parse_conf(None, "")
+    assert (parsed.actions, parsed.tiers) == (built_in.actions, built_in.tiers)
 
 
 @pytest.mark.parametrize(
@@ -83,7 +86,7 @@ def test_plugin_that_is_listed_twice(entries, verdict):
 @pytest.mark.parametrize(("first", "last"), [(True, False), (False, True)])
 def test_the_first_entry_says_whether_there_is_a_hierarchy(first, last):
     entries = [f"name: capacity, enableHierarchy: {flag}" for flag in (first, last)]
-    assert parse_conf(conf(second=entries)).hierarchical is first
+    assert parse_conf(conf(second=entries), "").hierarchical is first
 
 
 @pytest.mark.parametrize(
@@ -111,10 +114,18 @@ def test_durations(text, seconds):
         (conf(first=["overcommit"], second=[OURS]), Enforcement(True, False, True, "never-asked")),
         (conf("allocate", second=[OURS]), Enforcement(True, False, True, "no-enqueue")),
         (conf(second=[OURS.replace("/extender/prod", "/other")]), Enforcement()),
+        (conf(second=[OURS, OTHER % "jobEnqueueable"]), Enforcement(True, False, True, "replaced")),
+        (conf(second=[OURS, OTHER % "predicate"]), Enforcement(True, True, False)),
+        (conf(second=[OURS, OTHER % "prioritize"]), Enforcement(True, True, True)),
+        (conf(second=[OTHER % "jobEnqueueable", OURS]), Enforcement(True, True, True)),
+        (
+            conf(first=[OTHER % "prioritize"], second=["proportion", OURS]),
+            Enforcement(True, True, True, "before-limits"),
+        ),
     ],
 )
 def test_enforcement(text, expected):
-    assert enforcement(parse_conf(text)) == expected
+    assert enforcement(parse_conf(text, "")) == expected
 
 
 @pytest.mark.parametrize(
@@ -127,5 +138,28 @@ def test_enforcement(text, expected):
     ],
 )
 def test_conf_that_go_reads_is_not_taken_for_refused(text):
-    assert parse_conf(text).actions == ("preempt",)
-    assert parse_conf(rewrite(text, {"actions": "reclaim"})).actions == ("reclaim",)
+    assert parse_conf(text, "").actions == ("preempt",)
+    assert parse_conf(rewrite(text, {"actions": "reclaim"}), "").actions == ("reclaim",)
+
+
+@pytest.mark.parametrize(
+    ("entries", "weight"),
+    [
+        (["nodeorder"], 2),
+        (["nodeorder", "nodeorder"], 4),
+        (["name: nodeorder, enableNodeOrder: false", "nodeorder"], 2),
+        (["binpack"], 0),
+    ],
+)
+def test_each_entry_of_nodeorder_adds_its_scores(entries, weight):
+    assert score_weight(parse_conf(conf(second=entries), "1.16"), "podaffinity", 2) == weight
+
+
+@pytest.mark.parametrize(("times", "verdict"), [(1, "waits"), (2, "starts")])
+def test_each_entry_of_binpack_adds_its_score(times, verdict):
+    spreading = "name: nodeorder, arguments: {leastrequested.weight: 3}"
+    packing = "name: binpack, arguments: {binpack.weight: 2}"
+    cluster = Cluster(conf(second=[spreading, *[packing] * times])).node("empty").node("used")
+    cluster.job("old", amounts(cpu=32, memory="256Gi"), on="used")
+    cluster.job("small", amounts(cpu=1, memory="1Gi")).job("whole-node", amounts(cpu=64))
+    assert cluster.result("whole-node").verdict == verdict

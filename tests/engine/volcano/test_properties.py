@@ -12,7 +12,7 @@ from engine.model.requests import pod_request
 from engine.model.selectors import tolerated
 from engine.report import job_json
 from engine.simulation.verdicts import decide
-from engine.volcano.conf import parse_conf
+from engine.volcano.conf import conf_of
 from engine.volcano.cycle.jobs import Status
 from engine.volcano.cycle.victim_search import VictimSearch
 from engine.volcano.scheduler import CycleConfig, Scheduler
@@ -24,7 +24,7 @@ each_seed = pytest.mark.parametrize("seed", SEEDS)
 
 
 def run(snapshot, actions=None):
-    conf = parse_conf(snapshot.scheduler.conf)
+    conf = conf_of(snapshot.scheduler)
     if actions is not None:
         conf = structs.replace(conf, actions=actions)
     rules = CycleConfig(queues_under(snapshot.queues, Policy()), conf, caps=False, consent=False)

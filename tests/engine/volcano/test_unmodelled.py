@@ -42,6 +42,10 @@ def test_feature_is_named_on_its_job_alone(fields, phrase):
             for name in ("numa-aware", "tdm", "task-topology")
         ),
         pytest.param(conf(second=[*USUAL, "deviceshare"]), (), set(), id="no shared devices"),
+        pytest.param(conf(second=[*USUAL, "nodeorder"]), (), set(), id="nodeorder twice"),
+        pytest.param(
+            conf(second=[*USUAL, *["resource-strategy-fit"] * 2]), (), {"starts"}, id="scores twice"
+        ),
         pytest.param(conf(second=[*USUAL, "volcano-npu"]), (), {"starts", "held"}, id="custom"),
         pytest.param(conf(second=[*USUAL, "binpak"]), (), set(), id="misspelt"),
         pytest.param(conf(second=[*USUAL, OURS]), (), set(), id="our extender"),

@@ -82,6 +82,6 @@ def predicate_enabled(conf: Conf, test: str) -> bool:
 def score_weight(conf: Conf, name: str, default: int) -> int:
     """The weight that the nodeorder plugin gives to this score of Kubernetes."""
     plugin = conf.plugin("nodeorder")
-    if plugin is None or not plugin.enabled("enableNodeOrder"):
+    if plugin is None:
         return 0
-    return plugin.arguments.integer(f"{name}.weight", default)
+    return conf.times_scored("nodeorder") * plugin.arguments.integer(f"{name}.weight", default)

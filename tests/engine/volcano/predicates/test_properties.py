@@ -11,7 +11,7 @@ from engine.model.pods import PodTerm, Spread
 from engine.model.policy import Policy, queues_under
 from engine.model.selectors import NodeTerm, Requirement, selects
 from engine.model.snapshot import Node
-from engine.volcano.conf import parse_conf
+from engine.volcano.conf import conf_of
 from engine.volcano.cycle.jobs import NO_NODE
 from engine.volcano.cycle.node_labels import NodeLabels
 from engine.volcano.scheduler import CycleConfig, Scheduler
@@ -46,7 +46,7 @@ def random_session(seed):
             pod={"labels": {"app": rng.choice(APPS)}},
         )
     snapshot = cluster.snapshot
-    queues, conf = queues_under(snapshot.queues, Policy()), parse_conf(snapshot.scheduler.conf)
+    queues, conf = queues_under(snapshot.queues, Policy()), conf_of(snapshot.scheduler)
     scheduler = Scheduler(Policy(), DeviceUsage(snapshot, Converter(())), NOW.timestamp(), None)
     return scheduler.run(snapshot, CycleConfig(queues, conf, caps=False, consent=False))
 
