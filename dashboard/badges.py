@@ -48,15 +48,13 @@ BADGES = {
     "cordoned": Badge("Cordoned", "warn", "ban"),
     "not-ready": Badge("Not ready", "bad", "circle-x"),
     # Caps and consent
-    "advice": Badge("Advice only", "warn", "info"),
-    "caps-enforced": Badge("Enforced at admission", "good", "shield-check"),
     "advice only": Badge("Advice only", "warn", "info"),
     "enforced at admission": Badge("Enforced at admission", "good", "shield-check"),
     "enforced at placement": Badge("Enforced at placement", "good", "shield-check"),
     "enforced at admission and placement": Badge(
         "Enforced at admission and placement", "good", "shield-check"
     ),
-    "consent-enforced": Badge("Enforced per node", "good", "shield-check"),
+    "enforced per node": Badge("Enforced per node", "good", "shield-check"),
     "consents": Badge("Consents", "good", "circle-check"),
     "refuses": Badge("No consent", "plain", "ban"),
     "expired": Badge("Expired", "plain", "ban"),

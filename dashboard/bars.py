@@ -1,6 +1,7 @@
 """The geometry of bars, in percent of their width."""
 
 from collections.abc import Mapping
+from itertools import accumulate
 from typing import NamedTuple
 
 from dashboard.amounts import Report, beside_name, devices_first
@@ -50,6 +51,18 @@ def node_bar(row: Report) -> Bar:
     return bar._replace(cuts=tuple(round(100 * n / row["total"], 2) for n in range(1, cells)))
 
 
+def card_bar(card: Report) -> Bar:
+    """The card's memory, with a cut after each slice."""
+    sizes = [part["memory_mib"] for part in card["slices"]]
+    scale = max(card["memory_mib"], sum(sizes), 1)
+    ends = [round(100 * end / scale, 2) for end in accumulate(sizes, initial=0)]
+    rest = "unused" if card["healthy"] else "unusable"
+    segments = [Segment("used", 0, ends[-1]), Segment(rest, ends[-1], round(100 - ends[-1], 2))]
+    description = f"{sum(sizes):,} of {card['memory_mib']:,} MiB used"
+    cuts = tuple(end for end in ends if 0 < end < 100)
+    return Bar(description, [part for part in segments if part.width], {}, cuts)
+
+
 def _device_bar(parts: Mapping[str, float]) -> Bar:
     words = ", ".join(f"{number(amount)} {state}" for state, amount in parts.items() if amount)
     return Bar(words or "none", _segments(parts, sum(parts.values())), {})
@@ -62,6 +75,14 @@ def with_children(queue: Report) -> Report:
         return queue
     unbound: Report = {name: {} for name in ("guarantee", "deserved", "limit", "derivation")}
     return {**queue, **below, **({} if below["binding"] else unbound)}
+
+
+def meters(report: Report) -> list[Meter]:
+    """For each resource that the queue uses, asks for or has a setting for. Devices come first."""
+    queue = with_children(report)
+    accounts = ("allocated", "request", "inqueue", "capability", "guarantee")
+    resources = devices_first(name for account in accounts for name in queue[account])
+    return [meter(queue, resource) for resource in resources]
 
 
 def meter(queue: Report, resource: str) -> Meter:
@@ -95,9 +116,3 @@ def _caption(resource: str, allocated: float, limit: float | None) -> str:
     count, _, unit = used.partition(" ")
     same_unit = most.partition(" ")[2].removesuffix("s") == unit.removesuffix("s")
     return f"{count if same_unit or not allocated else used} of {most}"
-
-
-def resources_of(queue: Report) -> list[str]:
-    """Those that the queue uses, asks for or has a setting for. Devices come first."""
-    accounts = ("allocated", "request", "inqueue", "capability", "guarantee")
-    return devices_first(name for account in accounts for name in queue[account])

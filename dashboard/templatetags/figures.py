@@ -41,6 +41,11 @@ def node_bar(row: Report) -> SafeString:
 
 
 @register.simple_tag
+def card_bar(card: Report) -> SafeString:
+    return bar(bars.card_bar(card))
+
+
+@register.simple_tag
 def legend(*names: str) -> SafeString:
     def key(name: str) -> SafeString:
         if name in ("guarantee", "deserved", "limit"):

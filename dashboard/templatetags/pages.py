@@ -13,20 +13,16 @@ from django.utils.safestring import SafeString
 
 from dashboard import amounts
 from dashboard.badges import BADGES, LIMITS
-from dashboard.links import register as link_tags
 from engine.text import REASON_LABELS, humanise, number
 from manifests.kinds import DUMP_COMMAND, KUBECTL_COMMAND
-from policies import links, roles
+from policies import roles
 from policies.models import Cluster
 
 register = template.Library()
-register.tags.update(link_tags.tags)
-register.filters.update(link_tags.filters)
 
 REFRESH_SECONDS = 5
 
 register.filter(roles.may_view)
-register.filter(roles.may_edit)
 register.filter(roles.is_admin)
 register.filter(amounts.duration)
 register.filter(number)
@@ -35,10 +31,6 @@ register.filter(amounts.device_count)
 register.filter(amounts.by_kind)
 register.filter(amounts.percent)
 register.filter(amounts.share_changes)
-register.simple_tag(links.fix_url, name="fix_url")
-register.simple_tag(links.flag_url, name="flag_url")
-register.simple_tag(links.mapping_url, name="mapping_url")
-register.simple_tag(links.queue_url, name="queue_url")
 
 
 @register.simple_tag

@@ -9,7 +9,7 @@ from django.shortcuts import render
 
 from clusters.models import Finding, NodeDevices, NodeSharing, QueueAccount, RayWorkload
 from dashboard.access import Request, page
-from dashboard.filters import NodeFilter
+from dashboard.forms.filters import NodeFilter
 from dashboard.names import job_names
 from dashboard.paging import PAGE_SIZE, Stored, page_of
 from policies.models import Cluster

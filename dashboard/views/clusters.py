@@ -10,7 +10,8 @@ from clusters.extender.secrets import rotate_url
 from clusters.extender.setup import setup_for
 from clusters.work import registry
 from dashboard.access import ACTION, FORM, Request, page
-from dashboard.forms import ClusterForm, DumpForm, form_of
+from dashboard.forms.clusters import ClusterForm, DumpForm
+from dashboard.forms.sending import form_of
 from policies.accounts.kept_forms import keep
 from policies.models import Cluster
 

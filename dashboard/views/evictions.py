@@ -1,11 +1,8 @@
 """Evictions, predicted and observed, by the job that loses the pods."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Count, Max, Q, QuerySet, TextField, Value
+from django.db.models import Count, Max, QuerySet, TextField, Value
 from django.db.models.functions import Concat
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -13,39 +10,13 @@ from django.shortcuts import render
 from clusters.models import ObservedEviction, PredictedEviction, QueueAccount
 from clusters.store.lookup import naming
 from dashboard.access import Request, page
-from dashboard.filters import EvictionFilter
+from dashboard.forms.filters import EvictionFilter
+from dashboard.losses import losses, totals
 from dashboard.names import job_names
 from dashboard.paging import Page, page_of
 from policies.models import Cluster
 
 SHOWN = 10
-
-
-@dataclass(frozen=True)
-class Loss:
-    """The pods that one job loses in the next cycle, for one job."""
-
-    rows: list[PredictedEviction]
-
-    def harms(self) -> dict[str, bool]:
-        marks = ("assumed", "breaks_gang", "below_share", "below_guarantee")
-        return {mark: any(row.report[mark] for row in self.rows) for mark in marks}
-
-
-def losses(rows: Iterable[PredictedEviction]) -> list[Loss]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[row.job, row.caused_by, row.live, row.under_policy].append(row)
-    return [Loss(groups[key]) for key in sorted(groups)]
-
-
-def first_losses(rows: QuerySet[PredictedEviction], jobs: int) -> list[Loss]:
-    return losses(rows.filter(job__in=rows.order_by("job").values("job").distinct()[:jobs]))
-
-
-def totals(rows: QuerySet[Any], shown_jobs: int = 0) -> dict[str, int]:
-    found = rows.aggregate(pods=Count("*"), jobs=Count("job", distinct=True, filter=~Q(job="")))
-    return found | {"more_jobs": max(0, found["jobs"] - shown_jobs)}
 
 
 @page()

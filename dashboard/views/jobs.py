@@ -14,11 +14,11 @@ from clusters.models import Finding, Job, PredictedEviction, QueueAccount, Task,
 from clusters.store.lookup import departed_key, jobs_called, why_no_job
 from clusters.work.questions import start_fixes
 from dashboard.access import ACTION, Request, page
-from dashboard.filters import JobFilter
-from dashboard.forms import spend_allowance
+from dashboard.forms.filters import JobFilter
+from dashboard.forms.sending import spend_allowance
+from dashboard.losses import first_losses, totals
 from dashboard.names import job_names
 from dashboard.paging import page_of
-from dashboard.views.evictions import first_losses, totals
 from engine.model.queue_tree import lineage
 from engine.model.snapshot import Queue
 from engine.simulation import BLOCKED

@@ -1,7 +1,6 @@
 """One user's jobs in all clusters, and their team's quota."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from django.db.models import CharField, Q, QuerySet, Value
 from django.db.models.functions import Cast, Concat
@@ -55,7 +54,7 @@ def my_jobs(request: Request) -> HttpResponse:
             for job in listed.rows
         ],
         "quotas": [
-            {"cluster": clusters[account.cluster_id], **_quota(account)}
+            (clusters[account.cluster_id], account, bars.meters(account.report))
             for account in _accounts(sorted(queues)[:MOST_QUEUES])
         ],
         "more_queues": len(queues) - MOST_QUEUES,
@@ -75,11 +74,3 @@ def _accounts(queues: Iterable[tuple[int, str]]) -> QuerySet[QueueAccount]:
     for cluster, queue in queues:
         wanted |= Q(cluster=cluster, key=queue)
     return QueueAccount.objects.filter(wanted).order_by("cluster__name", "key")
-
-
-def _quota(account: QueueAccount) -> dict[str, Any]:
-    report = bars.with_children(account.report)
-    return {
-        "account": account,
-        "meters": [bars.meter(report, r) for r in bars.resources_of(report)],
-    }

@@ -7,9 +7,9 @@ from django.shortcuts import redirect, render
 from clusters.models import Finding, Job, PredictedEviction
 from dashboard.access import Request, page
 from dashboard.badges import VERDICTS
+from dashboard.losses import first_losses, totals
 from dashboard.names import job_names
 from dashboard.paging import page_of
-from dashboard.views.evictions import first_losses, totals
 from engine.simulation import BLOCKED
 from policies.models import Cluster
 

@@ -14,7 +14,8 @@ from django.urls import reverse
 from clusters.models import Task
 from clusters.work.questions import start_dry_run, start_preview
 from dashboard.access import FORM, Request, page
-from dashboard.forms import DryRunForm, PreviewForm, form_of, spend_allowance
+from dashboard.forms.questions import DryRunForm, PreviewForm
+from dashboard.forms.sending import form_of, spend_allowance
 from dashboard.names import Named, job_names
 from dashboard.rights import Rights
 from policies.accounts.kept_forms import keep
@@ -28,7 +29,7 @@ def dry_run(request: Request, cluster: Cluster) -> HttpResponse:
         request,
         cluster,
         form,
-        "dry_run",
+        "dashboard/dry_run.html",
         lambda: start_dry_run(cluster, request.user, form.source()),
     )
 
@@ -40,7 +41,7 @@ def preview(request: Request, cluster: Cluster) -> HttpResponse:
         request,
         cluster,
         form,
-        "preview",
+        "dashboard/preview.html",
         lambda: start_preview(cluster, request.user, form.after(), change=form.change()),
     )
 
@@ -52,7 +53,7 @@ def _ask(
         asked = request.sent and request.sent.outcome.get("task")
         row = _own_tasks(request).filter(pk=asked).first() if asked else None
         context = {"cluster": cluster, "form": form, **(_answer(row) if row else {})}
-        return render(request, f"dashboard/{template}.html", context)
+        return render(request, template, context)
     if form.is_valid():
         try:
             spend_allowance(request.user)

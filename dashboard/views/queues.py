@@ -66,18 +66,13 @@ def tree(request: Request, cluster: Cluster) -> HttpResponse:
         {
             "account": found[name],
             "indent": range(depths[name]),
-            "meters": _meters(found[name]),
+            "meters": bars.meters(found[name].report),
             "drift": drift.get(name),
         }
         for name in shown
     ]
     listed = linked(request, rows, shown[-1] if len(names) > PAGE_SIZE else None)
     return render(request, "dashboard/queues.html", {"cluster": cluster, "page": listed})
-
-
-def _meters(account: QueueAccount) -> list[bars.Meter]:
-    report = bars.with_children(account.report)
-    return [bars.meter(report, name) for name in bars.resources_of(report)]
 
 
 def _model_uses(account: QueueAccount) -> list[tuple[str, dict[str, Any]]]:
@@ -104,7 +99,7 @@ def _model_caps(
 def queue(request: Request, cluster: Cluster, name: str) -> HttpResponse:
     accounts = QueueAccount.objects.filter(cluster=cluster)
     account = get_object_or_404(accounts, key=name)
-    report, meters = bars.with_children(account.report), _meters(account)
+    report, meters = bars.with_children(account.report), bars.meters(account.report)
     resources = [meter.resource for meter in meters]
     resource = request.GET.get("resource", "")
     resource = resource if resource in resources else next(iter(resources), "")

@@ -11,9 +11,9 @@ from clusters.history.usage import log_of
 from clusters.models import Task
 from clusters.work.questions import start_replay
 from dashboard.access import FORM, Request, page
-from dashboard.forms import form_of, spend_allowance
+from dashboard.forms.replay import ReplayForm
+from dashboard.forms.sending import form_of, spend_allowance
 from dashboard.replay_charts import replay_charts
-from dashboard.replay_form import ReplayForm
 from policies.accounts.kept_forms import keep
 from policies.models import Cluster
 

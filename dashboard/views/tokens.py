@@ -10,7 +10,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 
 from dashboard.access import ACTION, FORM, Request, page
-from dashboard.forms import TokenForm, form_of
+from dashboard.forms.sending import form_of
+from dashboard.forms.tokens import TokenForm
 from policies.accounts.kept_forms import keep
 from policies.accounts.models import Token, identity_of
 from policies.accounts.tokens import issue_token

@@ -1,4 +1,7 @@
-"""Links to jobs and queues, by the names that people know. Every value stays text."""
+"""Links to jobs and queues, by the names that people know, and to the admin's forms.
+
+Every value stays text.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
@@ -13,12 +16,17 @@ from clusters.models import Job
 from dashboard.amounts import Report, by_kind
 from dashboard.names import MOST_LINKS, Named
 from dashboard.rights import Rights
+from policies import links
 
 register = template.Library()
 
 register.filter(Rights.edits_queue)
 register.filter(Rights.flags_queue)
 register.filter(Rights.saves)
+register.simple_tag(links.fix_url)
+register.simple_tag(links.flag_url)
+register.simple_tag(links.mapping_url)
+register.simple_tag(links.queue_url)
 
 
 def _named(context: template.Context, key: str) -> Named | None:
@@ -54,15 +62,15 @@ def queue_links(context: template.Context, names: Sequence[str]) -> SafeString:
 def _shortened(keys: Sequence[str], link: Callable[[str], str], rest_url: str = "") -> SafeString:
     """A long list gives its count, and opens to the rest or leads to `rest_url`."""
 
-    def links(some: Sequence[str]) -> SafeString:
+    def joined(some: Sequence[str]) -> SafeString:
         return format_html_join(", ", "{}", ([link(key)] for key in some))
 
-    first, rest = links(keys[:MOST_LINKS]), keys[MOST_LINKS:]
+    first, rest = joined(keys[:MOST_LINKS]), keys[MOST_LINKS:]
     if rest and rest_url:
         return format_html('{} and <a href="{}">{} more</a>', first, rest_url, len(rest))
     if rest:
         more = '{} <details class="more"><summary>and {} more</summary>{}</details>'
-        return format_html(more, first, len(rest), links(rest))
+        return format_html(more, first, len(rest), joined(rest))
     return first
 
 
@@ -107,6 +115,12 @@ def holders_url(context: template.Context, reason: Report, namespace: str) -> st
 @register.simple_tag(takes_context=True)
 def queue_link(context: template.Context, name: str) -> SafeString:
     return _link(name, "queues", context["cluster"].name, name)
+
+
+@register.simple_tag(takes_context=True)
+def queue_of(context: template.Context, job: Job) -> str:
+    """A queue that does not exist has no page."""
+    return job.queue if "queue-missing" in job.reason_codes else queue_link(context, job.queue)
 
 
 @lru_cache(maxsize=256)

@@ -1,49 +1,23 @@
-"""What people type into the pages. Policy itself is edited in the admin."""
+"""The forms of a dry run and a preview."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from typing import Any
 
 from django import forms
-from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
-from django.core.files.uploadedfile import UploadedFile
 from msgspec import structs
 
-from clusters.kube import credentials
-from clusters.kube.errors import KubeError
-from dashboard.access import Request
 from engine.model.change import ClusterChange
 from engine.model.policy import Policy
-from manifests import MAX_BYTES, InputError, Sources, too_large
+from manifests import InputError
 from manifests.changes import read_change
 from manifests.conf_file import conf_in
 from manifests.policy_file import dump_policy
-from policies.accounts.throttle import seconds_to_wait
-from policies.accounts.tokens import MAX_DAYS
 from policies.documents import export_text
 from policies.merging import as_imported
 from policies.models import Cluster
 from policies.models.cluster import MAX_CONF_LENGTH
 from policies.reading import in_force, own_policy, own_revision
-
-Form = TypeVar("Form", bound=forms.Form)
-
-IN_CLUSTER = "(in the cluster)"  # in place of a context's name
-
-
-def form_of(request: Request, kind: type[Form], **arguments: Any) -> Form:
-    """The form as it is being posted, as it was last sent, or else empty."""
-    if request.method == "POST":
-        return kind(request.POST, request.FILES, **arguments)
-    if request.sent and "secret" not in request.sent.outcome:
-        return request.sent.restore(kind(request.sent.data, **arguments))
-    return kind(**arguments)
-
-
-def spend_allowance(user: User) -> None:
-    if seconds := seconds_to_wait(user):
-        message = f"You have asked for a lot in the last minute. Try again in {seconds} s."
-        raise ValidationError(message)
 
 
 def _code_box(rows: int, placeholder: str = "") -> forms.Textarea:
@@ -61,9 +35,7 @@ class DryRunForm(forms.Form):
         return [("manifest", self.cleaned_data["manifest"].encode())]
 
 
-class ChangeForm(forms.Form):
-    """A change to the cluster itself."""
-
+class ClusterChangeForm(forms.Form):
     drain = forms.CharField(
         label="Drain nodes",
         required=False,
@@ -90,7 +62,7 @@ class ChangeForm(forms.Form):
     )
 
     def clean(self) -> None:
-        for name in ChangeForm.base_fields:
+        for name in ClusterChangeForm.base_fields:
             try:
                 _change({name: self.cleaned_data.get(name, "")})
             except InputError as error:
@@ -109,7 +81,7 @@ def _change(typed: Mapping[str, Any]) -> ClusterChange:
     return read_change(files, drain, add_nodes, typed.get("to_version", ""))
 
 
-class PreviewForm(ChangeForm):
+class PreviewForm(ClusterChangeForm):
     """It starts from the saved policy and the conf in use."""
 
     policy = forms.CharField(
@@ -167,65 +139,3 @@ class PreviewForm(ChangeForm):
         if conf.strip() and conf.rstrip().splitlines() != self._running.rstrip().splitlines():
             policy = structs.replace(policy, scheduler_conf=conf)
         return policy
-
-
-class _FilesInput(forms.FileInput):
-    allow_multiple_selected = True
-
-
-class _DumpField(forms.Field):
-    """An empty or cut-off file is left for the reader of dumps to name."""
-
-    widget = _FilesInput
-
-    def to_python(self, value: Iterable["UploadedFile[bytes]"] | None) -> Sources | None:
-        files = list(value or ())
-        if sum(file.size or 0 for file in files) > MAX_BYTES:
-            raise ValidationError(f"The dump is {too_large()}.")
-        return [(file.name or "dump", file) for file in files] or None
-
-
-class DumpForm(forms.Form):
-    dump = _DumpField(label="Newer dump", help_text="One file or several, as YAML or JSON.")
-
-
-class ClusterForm(forms.Form):
-    """No source is assumed: a browser forgets the chosen file when the form comes back."""
-
-    name = forms.CharField(help_text="Lower-case letters, digits, - and _. It is part of each URL.")
-    dump = _DumpField(required=False, help_text="One file or several, as YAML or JSON.")
-    context = forms.ChoiceField(
-        required=False, help_text="From the kubeconfig of the server that Queuewarden runs on."
-    )
-
-    def __init__(self, *data: Any) -> None:
-        super().__init__(*data)
-        field = self.fields["context"]
-        assert isinstance(field, forms.ChoiceField)
-        try:
-            names = credentials.contexts()[0]
-        except KubeError as error:
-            names, field.help_text = [], str(error)
-        own = [(IN_CLUSTER, Cluster.Source.IN_CLUSTER.label)] if credentials.in_a_pod() else []
-        field.choices = [("", "None: I upload a dump"), *own, *zip(names, names, strict=True)]
-
-    def clean(self) -> None:
-        if not self.data.get("context") and not self.files:
-            self.add_error("dump", "Choose the dump’s file, or a context to read live.")
-        elif self.data.get("context") and self.files:
-            self.add_error("dump", "Give a context or a dump, not both.")
-
-    def source(self) -> dict[str, Any]:
-        if self.cleaned_data["context"] == IN_CLUSTER:
-            return {"source": Cluster.Source.IN_CLUSTER}
-        return {name: self.cleaned_data[name] for name in ("context", "dump")}
-
-
-class TokenForm(forms.Form):
-    name = forms.CharField(max_length=100, help_text="What it is for, such as Prometheus.")
-    expires_in_days = forms.IntegerField(
-        required=False, initial=90, min_value=1, max_value=MAX_DAYS, help_text="Empty for never."
-    )
-    read_only = forms.BooleanField(
-        label="Read-only", required=False, initial=True, help_text="It cannot change anything."
-    )

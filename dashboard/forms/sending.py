@@ -1,0 +1,27 @@
+"""What the views do with any form."""
+
+from typing import Any, TypeVar
+
+from django import forms
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+
+from dashboard.access import Request
+from policies.accounts.throttle import seconds_to_wait
+
+Form = TypeVar("Form", bound=forms.Form)
+
+
+def form_of(request: Request, kind: type[Form], **arguments: Any) -> Form:
+    """The form as it is being posted, as it was last sent, or else empty."""
+    if request.method == "POST":
+        return kind(request.POST, request.FILES, **arguments)
+    if request.sent and "secret" not in request.sent.outcome:
+        return request.sent.restore(kind(request.sent.data, **arguments))
+    return kind(**arguments)
+
+
+def spend_allowance(user: User) -> None:
+    if seconds := seconds_to_wait(user):
+        message = f"You have asked for a lot in the last minute. Try again in {seconds} s."
+        raise ValidationError(message)
