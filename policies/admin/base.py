@@ -16,7 +16,6 @@ from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
-from django.utils.text import capfirst
 
 from policies import roles
 from policies.accounts.kept_forms import keep, kept
@@ -41,19 +40,12 @@ class PolicyAdmin(AdminsOnly):
     """Every role reads these pages."""
 
     actions: list[str] | None = ["delete_selected"]
-    show_facets = admin.ShowFacets.NEVER
 
     class Media:
         css = {"all": ["policies/admin.css"]}
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return roles.may_view(request.user)
-
-    def changelist_view(
-        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
-    ) -> HttpResponse:
-        title = capfirst(self.opts.verbose_name_plural)
-        return super().changelist_view(request, {"title": title, **(extra_context or {})})
 
     def make_form(self, request: HttpRequest, row: Any, data: Any) -> ChangeForm:
         form: Any = self.form
@@ -218,7 +210,6 @@ class PolicyAdmin(AdminsOnly):
         self, request: HttpRequest, object_id: str, extra_context: dict[str, Any] | None = None
     ) -> HttpResponse:
         """`object_id` may be several ids with commas between them."""
-
         found = (self.get_object(request, each) for each in dict.fromkeys(object_id.split(",")))
         rows = [row for row in found if row]
         if not all(self.has_delete_permission(request, row) for row in rows or [None]):

@@ -65,9 +65,7 @@ class QueuePolicyAdmin(PolicyAdmin):
         return render_to_string("admin/policies/overrides.html", context)
 
     def accelerator_caps(self, row: QueuePolicy) -> str:
-        by_kind = ((cap.kind, cap.devices) for cap in row.caps.all())
-        caps = ", ".join(map(" ".join, [*by_kind, *sorted(row.model_caps.items())]))
-        return f"{caps} ({row.cluster.caps_enforcement})" if caps else "-"
+        return render_to_string("admin/policies/caps.html", {"row": row})
 
     def changelist_view(
         self, request: HttpRequest, extra_context: dict[str, Any] | None = None

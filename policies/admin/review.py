@@ -112,12 +112,8 @@ def _review(form: ChangeForm, user: User, digest: str) -> Change | Review:
         asks = outcome.harms or (form.always_asks and bool(trial.difference))
         if only_preview or asks:
             outcome.held_back = not only_preview
-            said = [
-                w
-                for p in previews
-                if p.preview
-                for w in p.preview["warnings"] + p.preview["errors"]
-            ]
+            made = (each.preview for each in previews if each.preview)
+            said = {text for preview in made for text in preview["warnings"] + preview["errors"]}
             outcome.warnings = [warning for warning in warnings_of(trial) if warning not in said]
             return outcome
         if any(each.cluster.mode == Cluster.Mode.APPLY for each in previews):

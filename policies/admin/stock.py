@@ -6,12 +6,21 @@ from django.contrib import admin
 from django.contrib.admin.actions import delete_selected
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
+from django.utils.text import capfirst
 
 from policies import roles
 from policies.accounts.kept_forms import PARAMETER, keep, kept
 
 
 class AdminsOnly(admin.ModelAdmin[Any]):
+    show_facets = admin.ShowFacets.NEVER
+
+    def changelist_view(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> HttpResponse:
+        title = capfirst(self.opts.verbose_name_plural)
+        return super().changelist_view(request, {"title": title, **(extra_context or {})})
+
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return roles.is_admin(request.user)
 

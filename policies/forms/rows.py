@@ -30,12 +30,12 @@ class ClusterForm(RowForm):
     context = forms.ChoiceField(required=False, help_text="From the server's kubeconfig.")
     dump = forms.FileField(
         required=False,
-        help_text="What kubectl get wrote with -o yaml or -o json. It replaces the earlier dump.",
+        help_text="From queuewarden dump or kubectl get. It replaces the earlier dump.",
     )
     scheduler_conf = _lines_field("scheduler_conf", rows=6)
     trial_conf = _lines_field("trial_conf", rows=6)
     shared_names = _lines_field("shared_names", rows=3)
-    prices = _lines_field("prices", rows=4)
+    prices = _lines_field("prices", rows=6)
 
     sections = [
         (None, {"fields": ["name", "source", "context", "dump", "sync_interval_seconds"]}),
@@ -102,7 +102,7 @@ class ClusterForm(RowForm):
         if self.cleaned_data["dump"] and not is_dump:
             raise ValidationError({"source": "Choose “An uploaded dump” to use this file."})
         if is_dump and not self.cleaned_data["dump"] and self.instance.source != "dump":
-            raise ValidationError({"dump": "Choose the file that kubectl wrote."})
+            raise ValidationError({"dump": "Choose the dump’s file."})
         if (
             self.cleaned_data["source"] == Cluster.Source.CONTEXT
             and not self.cleaned_data["context"]

@@ -28,7 +28,7 @@ class DeleteForm(ChangeForm):
     def dropped(self) -> list[Entry]:
         """The overrides that go and, in apply mode, what the cluster gets in their place."""
         queues = [row for row in self.rows if isinstance(row, QueuePolicy)]
-        if not queues:
+        if len({row.cluster_id for row in queues}) != 1:  # Several clusters' rows are refused.
             return []
         before = own_policy(queues[0].cluster)
         gone = {row.name for row in queues}

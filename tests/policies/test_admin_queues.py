@@ -4,7 +4,7 @@ from django.test.utils import CaptureQueriesContext
 
 from policies import edits
 from policies.links import fix_url, queue_url
-from policies.models import QueuePolicy
+from policies.models import Cluster, QueuePolicy
 from tests.support.admin_forms import Browser, url
 from tests.support.policy_cluster import GPU
 
@@ -182,9 +182,20 @@ def test_the_list_has_every_queue_with_drift_and_enforcement(cluster, browser):
     assert f"capability of {GPU}: 4 ≠ drift, the cluster has 2" in text
     assert "GPU 5 (advice only)" in text
     assert all(name in text for name in ("research", "speech", "serving", "memory 64Gi"))
-    type(cluster).objects.update(caps_enforced=True)
+    Cluster.objects.update(caps_enforced=True)
     assert "GPU 5 (enforced at admission)" in browser.open(url("queuepolicy_changelist")).text
     assert "enforced at admission" in browser.open(queue_url(cluster, "vision")).text
+
+
+@pytest.mark.parametrize("at_admission", [False, True])
+def test_a_cap_per_model_does_not_take_its_word_from_admission(cluster, browser, at_admission):
+    override(cluster, vision={"model_caps": {"H100": 16, "A100": 32}})
+    Cluster.objects.update(caps_enforced=at_admission)
+    page = browser.open(url("queuepolicy_changelist"))
+    assert "A100 32, H100 16 (see how far enforced)" in page.text
+    assert f"/clusters/{cluster.name}/settings/#enforce" in page.html
+    assert "at admission" not in page.text
+    assert "advice only" not in page.text
 
 
 def test_the_list_takes_as_many_queries_for_more_queues(cluster, browser):
@@ -208,6 +219,17 @@ def test_deleting_several_is_one_revision_and_is_confirmed_where_it_harms(cluste
     assert QueuePolicy.objects.count() == 2
     assert asked.press("_confirm").saved
     assert (stored(cluster), cluster.revisions.count()) == ({}, 3)
+
+
+def test_deleting_across_clusters_lists_no_override_that_was_not_chosen(cluster, browser):
+    other = Cluster(name="test", source=Cluster.Source.IN_CLUSTER)
+    edits.save(other, author="a test")
+    override(cluster, vision={"weight": 2}, speech={"weight": 7})
+    override(other, speech={"weight": 3})
+    rows = [cluster.queue_policies.get(name="vision"), other.queue_policies.get()]
+    page = browser.open(url("queuepolicy_delete", ",".join(str(row.pk) for row in rows)))
+    assert "weight: 7" not in page.text
+    assert "A change is to one cluster" in page.press().text
 
 
 def test_deleting_what_has_changed_since_is_a_conflict(cluster, browser):
