@@ -86,7 +86,7 @@ def job(request: Request, cluster: Cluster, namespace: str, name: str) -> HttpRe
     key = row.key if row else departed_key(cluster, namespace, name)
     if key is None:
         cause = why_no_job(cluster, namespace, name)
-        return render(request, "404.html", {"cause": cause}, status=404)
+        return render(request, "404.html", {"cluster": cluster, "cause": cause}, status=404)
     changes = VerdictChange.objects.filter(cluster=cluster, job=key).select_related("revision")
     timeline = page_of(request, changes.defer("revision__document", "revision__settings"), "-id")
     predicted = PredictedEviction.objects.filter(cluster=cluster).order_by()

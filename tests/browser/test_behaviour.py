@@ -1,6 +1,8 @@
 """Refreshing, keyboard, themes and narrow screens."""
 
+import json
 import re
+from datetime import UTC, datetime
 
 from playwright.sync_api import expect
 
@@ -66,6 +68,18 @@ def test_a_refresh_keeps_scroll_open_details_and_the_chart(page):
     expect(page.locator(".chart canvas")).to_have_count(2)
 
 
+def test_a_chart_gives_its_times_in_utc_wherever_the_reader_is(page):
+    zone = {"timezoneId": "Asia/Kathmandu"}
+    page.context.new_cdp_session(page).send("Emulation.setTimezoneOverride", zone)
+    log_in(page, f"{DEMO}queues/vision/")
+    chart = page.locator(".chart").first
+    chart.locator(".u-over").hover()
+    shown = chart.locator(".u-value").first
+    expect(shown).to_contain_text(":")
+    times = json.loads(chart.get_attribute("data-chart"))["times"]
+    assert shown.inner_text() in {f"{datetime.fromtimestamp(t, UTC):%Y-%m-%d %H:%M}" for t in times}
+
+
 def test_typed_text_outlasts_a_refresh_and_the_answer_arrives_beside_it(page):
     page.clock.install()
     log_in(page, f"{DEMO}dry-run/")
@@ -113,6 +127,8 @@ def test_the_chosen_theme_holds_in_the_admin_which_links_back(page):
     expect(page.locator("html")).to_have_css("color-scheme", "dark")
     page.get_by_role("link", name="Dashboard", exact=True).click()
     expect(page.get_by_role("heading", name="What needs attention")).to_be_visible()
+    page.goto("/api/v1/docs/")
+    expect(page.locator("html")).to_have_css("color-scheme", "dark")
 
 
 def test_the_node_map_is_filtered_and_sorted_and_names_who_uses_a_node(page):

@@ -32,6 +32,10 @@ def test_usage_shows_made_up_history_and_exports_it(viewer, demo):
     assert "must end after it begins" in viewer.read(f"{USAGE}?from=2020-02-01&to=2020-01-01")
 
 
+def test_usage_of_a_period_without_length_says_that_nothing_is_known(viewer, prod):
+    assert "Nothing is known of this period" in viewer.read("usage/?from=2999-01-01")
+
+
 @pytest.mark.sqlite_only
 def test_a_form_in_the_admin_is_tried_on_last_week(admin, demo, monkeypatch):
     shares = []

@@ -79,7 +79,7 @@ def test_a_saved_policy_is_marked_until_it_is_evaluated(viewer, prod):
     assert "Policy has changed" in viewer.read("")
     evaluate_cluster(prod.pk)
     assert "Policy has changed" not in viewer.read("")
-    assert "capability of nvidia.com/gpu 6 8" in viewer.read("queues/research/")
+    assert "Policy Cluster capability of nvidia.com/gpu 8 6" in viewer.read("queues/research/")
     assert "research Drift" in viewer.read("queues/")
 
 

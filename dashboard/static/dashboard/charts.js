@@ -4,6 +4,16 @@
 const WHOLE_STEPS = Array.from({ length: 30 }, (_, n) => [1, 2, 5][n % 3] * 10 ** Math.floor(n / 3));
 const plots = new WeakMap();
 
+// Every time on the pages is in UTC. uPlot's own default is the browser's zone, written as in the US.
+const utc = (seconds) => uPlot.tzDate(new Date(seconds * 1000), "Etc/UTC");
+// A row is for ticks at least so many seconds apart: the usual label, then those for a new year,
+// month, day, hour, minute and second, and 1 to add them to the usual one.
+const DAY = "\n{MMM} {D}";
+const TIME_TICKS = [
+  [86400, "{MMM} {D}", null, null, null, null, null, null, 1],
+  [0, "{HH}:{mm}", DAY, null, DAY, null, null, null, 1],
+];
+
 // A canvas cannot read a CSS variable, so let the element resolve it.
 function colour(element, name) {
   element.style.outlineColor = `var(--${name})`;
@@ -17,14 +27,15 @@ function createPlot(element, series, data) {
   const options = {
     width: element.clientWidth,
     height: 180,
+    tzDate: utc,
     cursor: { drag: { x: false }, y: false },
     scales: {
       x: { time: !unit, range: () => JSON.parse(element.dataset.chart).period },
       y: { range: (_plot, _min, max) => [0, Math.max(1, max * 1.1)] },
     },
-    axes: [axis, { ...axis, size: 52, incrs: WHOLE_STEPS }],
+    axes: [unit ? axis : { ...axis, values: TIME_TICKS }, { ...axis, size: 52, incrs: WHOLE_STEPS }],
     series: [
-      unit ? { label: unit } : {},
+      unit ? { label: unit } : { label: "UTC", value: "{YYYY}-{MM}-{DD} {HH}:{mm}" },
       ...series.map((one) => ({
         label: one.label,
         stroke: () => colour(element, one.colour),
