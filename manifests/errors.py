@@ -1,13 +1,8 @@
 """Bad input, told in one line."""
 
+from engine.text import printable
+
 _MAX_PART = 400
-
-
-def printable(text: str) -> str:
-    """The text with line breaks, escape sequences and other unseen characters written out."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 class InputError(ValueError):

@@ -52,7 +52,7 @@ class Interner:
                 status.phase,
                 status.nominated_node_name,
                 conditions,
-                start_time=status.start_time or (_bound_at(status) if pod.node else None),
+                start_time=status.start_time or (status.bound_at if pod.node else None),
                 finished_at=status.finished_at or _finished_at(status),
             )
         pod.spec = self._specs.setdefault(fingerprint(spec), spec)
@@ -131,11 +131,6 @@ def _bound(seen: dict[bytes, Any]) -> None:
 
 def _interned(labels: dict[str, str]) -> dict[str, str]:
     return dict(zip(map(intern, labels), map(intern, labels.values()), strict=True))
-
-
-def _bound_at(status: PodStatus) -> datetime | None:
-    bound = (c for c in status.conditions if c.type == "PodScheduled" and c.status == "True")
-    return next((condition.last_transition_time for condition in bound), None)
 
 
 def _finished_at(status: PodStatus) -> datetime | None:

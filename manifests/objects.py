@@ -12,7 +12,7 @@ from msgspec import Raw, structs
 
 from engine.model.results import Finding
 from engine.text import redact
-from manifests.cooldown import cooldown_of, scheduled_at
+from manifests.cooldown import cooldown_of
 from manifests.decoding import decode, display_name, identify
 from manifests.errors import InputError
 from manifests.interning import Interner, fingerprint
@@ -137,7 +137,7 @@ class Objects:
             if item.metadata.labels.get("app") == APP_LABEL:
                 item.process = item.process or read_process(raw)  # Our own dump has it.
             if cooldown_of(item.metadata):
-                item.scheduled = item.scheduled or scheduled_at(raw)
+                item.scheduled = item.scheduled or item.status.bound_at
         elif type(item) is ConfigMapObject:
             keys = {DEVICE_CONFIG_KEY, *(key for _, _, key in self._mounted_confs)}
             item.data = {

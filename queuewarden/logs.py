@@ -4,7 +4,7 @@ import logging
 
 from celery import current_task
 
-from manifests.errors import printable
+from engine.text import printable
 
 
 class LineFormatter(logging.Formatter):

@@ -1,7 +1,6 @@
 """What a plan is made from: a cluster's queues and descriptors, and who holds its GPUs."""
 
 from datetime import datetime
-from fractions import Fraction
 
 import msgspec
 from msgspec import Struct
@@ -10,6 +9,7 @@ from clusters.apply.models import ApplyState
 from engine.accelerators import Consents
 from engine.model.inventory import Inventory
 from engine.model.policy import Policy
+from engine.model.quantity import decode_fraction
 from engine.model.snapshot import Queue, Snapshot
 from engine.model.workloads import Descriptor
 from engine.preview import Names, node_names
@@ -79,5 +79,5 @@ def recall(cluster: Cluster) -> tuple[Contents, list[Holder]] | None:
     state = ApplyState.objects.filter(cluster=cluster).first()
     if state is None:
         return None
-    contents = msgspec.json.decode(state.contents, type=Contents, dec_hook=lambda _, t: Fraction(t))
+    contents = msgspec.json.decode(state.contents, type=Contents, dec_hook=decode_fraction)
     return contents, msgspec.json.decode(state.holders, type=list[Holder])

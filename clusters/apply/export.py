@@ -9,8 +9,8 @@ from clusters.apply import fields
 from clusters.apply.plan import WritePlan, queue_object
 from engine.model.policy import Policy, queues_under
 from engine.model.snapshot import Queue
+from engine.text import printable
 from manifests import KINDS
-from manifests.errors import printable
 
 HEADER = """\
 # Merge these into the manifests that you keep. They hold only the fields that policy can set.

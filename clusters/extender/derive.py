@@ -52,7 +52,7 @@ def derive_rules(
                 group.min_resources, known_amounts(usage.unheld_minimum(group))
             )
             for group in snapshot.groups
-            if group.queue in capped and group.phase in ("", "Pending") and group.min_resources
+            if group.queue in capped and group.awaits_admission and group.min_resources
             if usage.templates(group) and not usage.pods_of(group)
         },
         shared_names=policy.shared_names,

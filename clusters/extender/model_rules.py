@@ -101,7 +101,7 @@ def derive_model_rules(usage: DeviceUsage, policy: Policy) -> ModelRules | None:
                 group.min_resources, len(usage.pods_of(group)), as_rows(usage.claims(group))
             )
             for group in snapshot.groups
-            if group.queue in caps.over and group.phase in ("", "Pending")
+            if group.queue in caps.over and group.awaits_admission
             if group.min_resources is not None
         },
     )

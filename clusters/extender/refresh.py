@@ -61,7 +61,7 @@ def prepare(
         {group.uid: group.phase for group in snapshot.groups},
         conf,
         configured,
-        [group.uid for group in asked_about if group.min_resources and status.is_waiting(group)],
+        [group.uid for group in asked_about if group.min_resources and group.awaits_admission],
         {pod.uid: bool(pod.node) for pod in (snapshot.pods if rules.models else ())},
     )
 

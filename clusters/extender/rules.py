@@ -10,7 +10,7 @@ from msgspec import Struct
 from clusters.extender.model_rules import Claim, ModelRules
 from engine.accelerators import Devices, by_kind
 from engine.model.policy import MappingRow
-from engine.model.quantity import Resources
+from engine.model.quantity import Resources, decode_fraction
 from engine.model.snapshot import Node
 
 Amounts = Mapping[str, Fraction]  # devices by kind
@@ -50,15 +50,13 @@ def encode(value: object) -> bytes:
     return msgspec.json.encode(value, enc_hook=str, order="sorted")
 
 
-def _fraction(_: type, text: str) -> Fraction:
-    return Fraction(text)
-
-
-decode_rules = msgspec.json.Decoder(ExtenderRules, dec_hook=_fraction).decode
-decode_node = msgspec.json.Decoder(Node, dec_hook=_fraction).decode
+decode_rules = msgspec.json.Decoder(ExtenderRules, dec_hook=decode_fraction).decode
+decode_node = msgspec.json.Decoder(Node, dec_hook=decode_fraction).decode
 # Grants repeat a few texts, and every call reads them.
-decode_amounts = lru_cache(1024)(msgspec.json.Decoder(Amounts, dec_hook=_fraction).decode)
-decode_claims = lru_cache(1024)(msgspec.json.Decoder(tuple[Claim, ...], dec_hook=_fraction).decode)
+decode_amounts = lru_cache(1024)(msgspec.json.Decoder(Amounts, dec_hook=decode_fraction).decode)
+decode_claims = lru_cache(1024)(
+    msgspec.json.Decoder(tuple[Claim, ...], dec_hook=decode_fraction).decode
+)
 
 
 def known_amounts(devices: Devices) -> Amounts:

@@ -10,7 +10,6 @@ from clusters.extender.grants import RENEW_SECONDS
 from clusters.extender.models import Grant, ModelGrant, Stage
 from clusters.extender.refresh import Refresh
 from clusters.extender.rules import ExtenderRules, decode_amounts, decode_claims
-from clusters.extender.status import is_waiting
 from engine.accelerators import matches_model, number
 from engine.evaluation import Evaluation
 from engine.model.results import MAX_EXAMPLES, Finding
@@ -34,7 +33,9 @@ def starving(
             tied.setdefault(uid, []).append(part)
     if not tied:
         return
-    waiting = sorted(filter(is_waiting, snapshot.groups), key=lambda group: group.key)
+    waiting = sorted(
+        (g for g in snapshot.groups if g.awaits_admission), key=lambda group: group.key
+    )
     for group in (group for group in waiting if group.uid in tied):
         rivals = [
             other.key
@@ -52,7 +53,7 @@ def starving(
             code="grant-starves-cap",
             title="A refused job ties up a cap",
             severity="warning" if rivals else "info",
-            message=f"Queuewarden lets {group.namespace}/{group.known_name} through and Volcano "
+            message=f"Queuewarden lets {group.known_key} through and Volcano "
             f"keeps refusing it. Volcano does not say which jobs it admits, so {held} of the cap "
             "stay set aside for it, which can starve other jobs under that cap.",
             remedy="Fix or delete that job, or put the extender last in its tier, where Volcano "

@@ -11,7 +11,7 @@ from django.db.models import F
 from clusters.extender.models import Cause, Extender
 from clusters.models import ClusterState
 from engine.model.results import MAX_EXAMPLES
-from engine.model.snapshot import PodGroup, Snapshot
+from engine.model.snapshot import Snapshot
 from engine.volcano import Conf, conf_of, enforcement, parse_conf
 from policies.models import Cluster
 
@@ -70,10 +70,6 @@ def may_be_scheduler(extender: Extender, uids: frozenset[str]) -> bool:
     return bool(uids) and not uids.isdisjoint(extender.waiting)
 
 
-def is_waiting(group: PodGroup) -> bool:
-    return group.phase in ("", "Pending")
-
-
 def review(cluster: Cluster, snapshot: Snapshot, observed_at: datetime) -> Extender:
     """Learn what a snapshot that was not yet evaluated says of the calls."""
     extender = extender_of(cluster)
@@ -107,6 +103,6 @@ def _admitted_unasked(extender: Extender, snapshot: Snapshot, last_sync: datetim
     return sorted(
         group.key
         for group in snapshot.groups
-        if group.min_resources and not is_waiting(group)
+        if group.min_resources and not group.awaits_admission
         if group.created > new_since or group.uid in waited
     )

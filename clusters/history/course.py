@@ -236,7 +236,7 @@ class Course:
         signs = [hold.started for hold in self._state.holds.values()]
         if view.pods_follow_admission(job.group):
             signs += (pod.created for pod in job.pods)
-        if job.group.phase not in ("", "Pending"):
+        if not job.group.awaits_admission:
             signs.append(view.deleted_at.get(job.group.uid, self._moment.now))
         if signs and self.entry.admitted is None:
             self.entry.admitted = max(self.entry.submitted, min(signs))

@@ -9,7 +9,7 @@ from engine import preview as previews
 from engine.fixes import advice_json, advise
 from engine.model.change import ClusterChange
 from engine.model.policy import Policy
-from engine.report import eviction_json, finding_json, job_json
+from engine.report import eviction_json, finding_json, job_json, plain
 from engine.simulation import decide
 
 
@@ -49,9 +49,7 @@ def preview(
     before = inputs.policy if before is None else with_originals(inputs.cluster, before)
     after = with_originals(inputs.cluster, after)
     snapshot = inputs.snapshot()
-    return previews.preview_json(
-        previews.preview(snapshot, before, after, inputs.now(snapshot), change)
-    )
+    return plain(previews.preview(snapshot, before, after, inputs.now(snapshot), change))
 
 
 def fixes(inputs: Inputs, key: str) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from datetime import timedelta
-from fractions import Fraction
 from functools import partial
 from typing import Any
 from uuid import UUID, uuid5
@@ -24,6 +23,7 @@ from clusters.work.failures import report_crash
 from clusters.work.inputs import load_inputs
 from engine.model.change import ChangeError, ClusterChange
 from engine.model.policy import Policy
+from engine.model.quantity import decode_fraction
 from manifests import InputError, decode_objects, encode_objects, read_manifests
 from policies.models import Cluster
 
@@ -143,17 +143,11 @@ def answer_in_turn(task_id: UUID | str) -> None:
     with lane.slot() as free:
         if not free or not (claimed := turns.claim_next(lane)):
             return
-        _run(claimed)
+        run_claimed(claimed)
     schedule.send_next(lane)
 
 
-def answer(task_id: UUID | str) -> None:
-    """At once and in this process. Does nothing if a worker has the task or had it."""
-    if turns.claim(task_id):
-        _run(task_id)
-
-
-def _run(task_id: UUID | str) -> None:
+def run_claimed(task_id: UUID | str) -> None:
     row = Task.objects.filter(pk=task_id)
     task, unfinished = row.get(), row.filter(finished_at=None)
 
@@ -196,6 +190,6 @@ def _result(task: Task, inputs: Inputs) -> dict[str, Any]:
         row = Task.objects.filter(pk=task.pk)
         return replays.answer(inputs, payload, lambda share: row.update(progress=share))
     if task.kind == Task.Kind.PREVIEW:
-        sides = msgspec.json.decode(payload, type=_Sides, dec_hook=lambda _, text: Fraction(text))
+        sides = msgspec.json.decode(payload, type=_Sides, dec_hook=decode_fraction)
         return answers.preview(inputs, sides.before, sides.after, sides.change)
     return answers.fixes(inputs, task.job)

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from datetime import datetime
-from fractions import Fraction
 from typing import Any
 
 import msgspec
@@ -17,6 +16,7 @@ from clusters.store.snapshots import Inputs
 from clusters.work.answers import UnanswerableError
 from engine.model.change import ChangeError, ClusterChange
 from engine.model.policy import Policy
+from engine.model.quantity import decode_fraction
 from engine.replay import replay
 from engine.report import plain
 from engine.text import number
@@ -56,9 +56,7 @@ class ReplayQuestion(Struct, kw_only=True):
 def answer(
     inputs: Inputs, payload: bytes, note_progress: Callable[[float], object]
 ) -> dict[str, Any]:
-    question = msgspec.msgpack.decode(
-        payload, type=ReplayQuestion, dec_hook=lambda _, text: Fraction(text)
-    )
+    question = msgspec.msgpack.decode(payload, type=ReplayQuestion, dec_hook=decode_fraction)
     cluster, noted_at = inputs.cluster, 0.0
 
     def progress(share: float) -> None:

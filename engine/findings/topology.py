@@ -27,7 +27,7 @@ def topology_findings(snapshot: Snapshot, conf: Conf, decisions: Decisions) -> I
         job = decisions.jobs.get(group.key)
         for wish in group.topologies if job and job.verdict != "finished" else ():
             if wish.mode == "hard" and (why := _why_ignored(wish, snapshot, conf)):
-                ignored[why][group.key] = f"{group.namespace}/{group.known_name}"
+                ignored[why][group.key] = group.known_key
     for (cause, remedy), names in ignored.items():
         yield Finding(
             code="topology-ignored",

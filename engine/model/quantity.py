@@ -40,6 +40,11 @@ def parse_quantity(text: str) -> Fraction:
     return -magnitude if value < 0 else magnitude
 
 
+def decode_fraction(_: type, text: str) -> Fraction:
+    """The `dec_hook` for what msgspec wrote with `enc_hook=str`."""
+    return Fraction(text)
+
+
 def is_bytes(name: str) -> bool:
     """Whether the resource is measured in bytes."""
     base = resource_of(name)

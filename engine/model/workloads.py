@@ -24,7 +24,6 @@ class PodTemplate(Struct, frozen=True):
     on_eviction: OnEviction = "recreates"
     # Roles whose pods must be running before these are created, as by a Volcano task's dependsOn.
     depends_on: tuple[str, ...] = ()
-    depends_on_any: bool = False  # one of those roles is enough
     one_by_one: bool = False  # each is created only when the one before it is running
 
 
@@ -65,7 +64,6 @@ class Workload(Struct, frozen=True):
     pods_after_admission: bool = False  # it creates none while its PodGroup is Pending
     max_surge: int | None = None  # the pods that a Deployment's rolling update may add
     max_unavailable: int | None = None  # and those that it may take away; None for Recreate
-    group_min_member: int | None = None  # the annotation scheduling.volcano.sh/group-min-member
     labels: Labels = {}
     annotations: Labels = {}  # only those that could name a user
     deadline_seconds: int | None = None  # activeDeadlineSeconds

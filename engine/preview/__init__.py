@@ -9,7 +9,6 @@ from engine.preview.compare import compare_sides
 from engine.preview.remarks import Names, names_in, new_remarks, node_names, remarks_on
 from engine.preview.report import Preview
 from engine.preview.sides import Side
-from engine.report import Json, plain
 from engine.simulation.changes import apply_change
 
 __all__ = [
@@ -19,7 +18,6 @@ __all__ = [
     "new_remarks",
     "node_names",
     "preview",
-    "preview_json",
     "remarks_on",
 ]
 
@@ -35,7 +33,3 @@ def preview(
     new = apply_change(snapshot, after, change or ClusterChange(), now.timestamp())
     old = Side(snapshot, before, now, explain=())
     return compare_sides(old, Side(new.snapshot, new.policy, now), new.notes)
-
-
-def preview_json(result: Preview) -> Json:
-    return plain(result)

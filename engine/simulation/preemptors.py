@@ -147,4 +147,4 @@ class Fates:
 
 
 def _other(job: Job) -> OtherJob:
-    return OtherJob(job.key, f"{job.group.namespace}/{job.group.known_name}", job.queue.name)
+    return OtherJob(job.key, job.group.known_key, job.queue.name)

@@ -91,7 +91,7 @@ class Timeline:
     @staticmethod
     def _waits(snapshot: Snapshot) -> bool:
         return any(pod.group and not pod.node for pod in snapshot.pods) or any(
-            group.phase in ("", "Pending") for group in snapshot.groups
+            group.awaits_admission for group in snapshot.groups
         )
 
     def run(self, cycles: int = MOST_CYCLES) -> None:
@@ -145,5 +145,5 @@ def _state(snapshot: Snapshot) -> Hashable:
         (p.namespace, p.group, p.shape, p.node or p.nominated_node, not p.node, p.deleting)
         for p in snapshot.pods
     )
-    held = (group.key for group in snapshot.groups if group.phase in ("", "Pending"))
+    held = (group.key for group in snapshot.groups if group.awaits_admission)
     return frozenset(pods.items()), frozenset(held)

@@ -219,7 +219,7 @@ def _can_never_run(result: JobResult) -> bool:
 
 def _doubt_contested(cycles: Cycles, results: dict[str, JobResult]) -> None:
     for key, rival in cycles.rivals.items():
-        name = f"{rival.group.namespace}/{rival.group.known_name}"
+        name = rival.group.known_key
         results[key].doubts += (Doubt("not-modelled", f"whether {name} {CONTESTED}"),)
     for key in cycles.passed_over:
         subject = "the random order in which this release's preempt takes queues"

@@ -1,6 +1,7 @@
 """Sentences and amounts for people."""
 
 from engine.text.amounts import bare, humanise
+from engine.text.escapes import printable
 from engine.text.phrases import counted, duration, listed, number
 from engine.text.reasons import REASON_LABELS
 from engine.text.secrets import redact
@@ -13,5 +14,6 @@ __all__ = [
     "humanise",
     "listed",
     "number",
+    "printable",
     "redact",
 ]

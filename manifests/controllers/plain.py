@@ -46,18 +46,12 @@ def plain_owner(
     pods = pod_template(
         workload, template, replicas, admission, group=name, labels=labels, on_eviction=on_eviction
     )
-    inherited = item.metadata.known
-    workload = with_templates(
-        workload,
-        [structs.replace(pods, one_by_one=one_by_one)],
-        admission,
-        group_min_member=values.int32(inherited.min_member),
-    )
+    workload = with_templates(workload, [structs.replace(pods, one_by_one=one_by_one)], admission)
     if item.metadata.uid:
         return Derived(structs.replace(workload, uses_volcano=True))
     if selector and not selects(values.selector(selector), template.metadata.labels):
         return Derived(workload, refusal="Its selector does not match its template's labels.")
-    return Derived(workload, own_group(workload, template, inherited, admission))
+    return Derived(workload, own_group(workload, template, item.metadata.known, admission))
 
 
 def bare_pod(item: PodObject, workload: Workload, admission: Admission) -> Derived:

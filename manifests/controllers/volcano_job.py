@@ -72,8 +72,6 @@ def volcano_job(item: VolcanoJobObject, workload: Workload, admission: Admission
             on_eviction=_on_eviction((*task.policies, *spec.policies)),
             depends_on=task.depends_on.name if task.depends_on else (),
         )
-        if task.depends_on and task.depends_on.iteration == "any":
-            template = structs.replace(template, depends_on_any=True)
         templates += by_partition(template, task)
     workload = with_templates(
         workload,

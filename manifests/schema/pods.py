@@ -159,6 +159,11 @@ class PodStatus(FrozenFields, frozen=True):
     start_time: Time | None = None
     finished_at: Time | None = None  # ours: of its last container, once the pod has ended
 
+    @property
+    def bound_at(self) -> Time | None:
+        bound = (c for c in self.conditions if c.type == "PodScheduled" and c.status == "True")
+        return next((condition.last_transition_time for condition in bound), None)
+
 
 class SchedulerProcess(Fields):
     """How a pod of Volcano's scheduler was started."""

@@ -8,7 +8,7 @@ from django.core.validators import RegexValidator
 from django.db import models
 
 from engine.model.policy import QueueOverride
-from engine.model.quantity import QuantityError, format_quantity, parse_quantity
+from engine.model.quantity import QuantityError, decode_fraction, format_quantity, parse_quantity
 from engine.model.snapshot import Queue
 from engine.volcano import LIMITS
 from manifests.names import OBJECT_NAME, RESOURCE_NAME
@@ -161,4 +161,4 @@ class ObservedQueue(models.Model):
 
     @property
     def queue(self) -> Queue:
-        return msgspec.convert(self.values, Queue, dec_hook=lambda _, text: Fraction(text))
+        return msgspec.convert(self.values, Queue, dec_hook=decode_fraction)

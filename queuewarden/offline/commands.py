@@ -26,8 +26,8 @@ from engine.report import (
     report_of,
 )
 from engine.report.starts import start_fields
+from engine.text import printable
 from manifests import build_snapshot, dump_lines, read_paths
-from manifests.errors import printable
 from queuewarden.offline.arguments import has_change
 from queuewarden.offline.inputs import read_objects, read_policy, read_sides
 from queuewarden.offline.output import Progress, print_json, progress
@@ -112,7 +112,7 @@ def preview(arguments: Namespace) -> int:
         before, after, change = read_sides(arguments)
         snapshot, _ = _snapshot(arguments, after, shown)
         result = previews.preview(snapshot, before, after, _now(snapshot), change)
-    report = previews.preview_json(result)
+    report = plain(result)
     findings = (*new_queues(snapshot, after), *snapshot.findings)
     report["findings"] = list(map(finding_json, findings))
     if arguments.output == "json":

@@ -8,13 +8,14 @@ from django.utils import timezone
 
 from clusters.models import Task
 from clusters.work import questions, schedule
-from clusters.work.questions import answer, kept_fixes, start_dry_run, start_fixes, start_preview
+from clusters.work.questions import kept_fixes, start_dry_run, start_fixes, start_preview
 from manifests import decode_objects
 from policies.backend import cluster_backend
 from policies.documents import patched
 from policies.reading import current_policy
 from tests.support import scenario
 from tests.support.scenario import GPU, over_capability, synced, verdicts
+from tests.support.tasks import answer
 
 TRAIN = "vision/train"
 

@@ -13,6 +13,7 @@ from policies.admin import review
 from policies.links import queue_url
 from policies.models import Cluster, QueuePolicy
 from tests.support.policy_cluster import GPU
+from tests.support.tasks import answer
 
 STALLS = {f"capability:{GPU}": "1"}
 
@@ -39,7 +40,7 @@ def run_out_of_memory(*_):
 @pytest.mark.parametrize(("typed", "saved"), [(STALLS, False), ({"weight": "2"}, True)])
 def test_a_large_clusters_save_waits_for_a_worker(page, sent, monkeypatch, typed, saved):
     monkeypatch.setattr(previews, "WAIT_SECONDS", 600)
-    monkeypatch.setattr(previews.time, "sleep", lambda _: questions.answer(sent.pop()))
+    monkeypatch.setattr(previews.time, "sleep", lambda _: answer(sent.pop()))
     answered = page.press("_save", typed)
     assert (answered.saved, "Jobs that stall" in answered.text) == (saved, not saved)
     assert Task.objects.get().status == "done"
@@ -49,7 +50,7 @@ def test_a_slow_preview_is_started_once_and_picked_up_later(page, sent):
     waiting = page.press("_save", STALLS).press("_preview")
     assert "No worker has finished" in waiting.text
     [task_id] = sent
-    questions.answer(task_id)
+    answer(task_id)
     assert "Jobs that stall" in waiting.press().text
     assert not QueuePolicy.objects.exists()
 
@@ -74,7 +75,7 @@ def test_one_that_fails_in_a_worker_is_tried_again(page, sent, monkeypatch):
     monkeypatch.setattr(answers, "preview", run_out_of_memory)
     waiting = page.press(weight="2")
     with pytest.raises(MemoryError):
-        questions.answer(sent.pop())
+        answer(sent.pop())
     assert "The preview failed" in waiting.press().text
     assert "No worker has finished" in waiting.press().text
 

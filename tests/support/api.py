@@ -3,9 +3,9 @@
 from django.contrib.auth.models import Group, User
 from django.test import Client
 
-from clusters.work import questions
 from policies.accounts.tokens import issue_token
 from tests.support.scenario import GPU
+from tests.support.tasks import answer
 
 AS_CURL = "application/x-www-form-urlencoded"
 LISTS = [
@@ -57,7 +57,7 @@ class Api:
         """Start long work, do it as a worker would, and return its result."""
         reply = self("POST", path, data, status=202, **options)
         assert reply["Location"] == reply.json()["url"]
-        questions.answer(reply.json()["id"])
+        answer(reply.json()["id"])
         task = self.get(reply["Location"])
         assert task["status"] == "done", task
         return task["result"]

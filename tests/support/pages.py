@@ -9,11 +9,11 @@ from django.test import Client
 from django.utils.html import strip_tags
 
 from clusters.models import Task
-from clusters.work import questions
 from clusters.work.evaluation import evaluate_cluster
 from clusters.work.registry import add_cluster
 from dashboard.urls import below_cluster
 from tests.support import scenario
+from tests.support.tasks import answer
 from tests.support.tools import ROOT
 
 
@@ -60,7 +60,7 @@ class Reader:
 
 def work():
     for task in Task.objects.filter(finished_at=None):
-        questions.answer(task.pk)
+        answer(task.pk)
 
 
 def dumped(items, name="prod"):

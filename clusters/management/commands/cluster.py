@@ -9,8 +9,8 @@ from django.core.management import BaseCommand, CommandError
 from clusters.extender.secrets import rotate_url
 from clusters.work.inputs import load_snapshot
 from clusters.work.registry import add_cluster
+from engine.text import printable
 from manifests import open_paths
-from manifests.errors import printable
 from policies.models import Cluster
 
 

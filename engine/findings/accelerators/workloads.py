@@ -81,7 +81,7 @@ def unknown_under_cap(usage: DeviceUsage, policy: Policy) -> Iterator[Finding]:
         *(
             (group, usage.unheld_minimum(group))
             for group in usage.snapshot.groups
-            if group.phase in ("", "Pending") and group.min_resources and caps.get(group.queue)
+            if group.awaits_admission and group.min_resources and caps.get(group.queue)
         ),
     ]
     unknown: dict[tuple[str, str], set[str]] = defaultdict(set)
@@ -150,7 +150,7 @@ def _possible_kinds(usage: DeviceUsage, group: PodGroup) -> set[str]:
 
 
 def _who(groups: Iterable[PodGroup]) -> str:
-    first, *others = sorted(f"{group.namespace}/{group.known_name}" for group in groups)
+    first, *others = sorted(group.known_key for group in groups)
     return f"{first} and {counted(len(others), 'other job')}" if others else first
 
 

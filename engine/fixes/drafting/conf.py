@@ -182,7 +182,7 @@ def _without_enqueue(draft: Draft) -> list[str]:
     notes, snapshot = [_ALL_ADMITTED], draft.snapshot
     with_pods = {(pod.namespace, pod.group) for pod in snapshot.pods}
     if reserving := sorted(
-        f"{group.namespace}/{group.known_name}"
+        group.known_key
         for group in snapshot.groups
         if group.phase == "Inqueue" and (group.namespace, group.name) not in with_pods
     ):

@@ -58,7 +58,7 @@ def _surge(draft: Draft, key: str) -> None:
 def _edit(draft: Draft, edit: _JobEdit) -> None:
     group = draft.group(edit.job)
     workload = volcano_job(Owners(draft.snapshot), group)
-    name = f"{group.namespace}/{group.known_name}"
+    name = group.known_key
     fields: dict[str, Any]
     match edit:
         case SetMinimum():

@@ -25,7 +25,7 @@ def _edit(draft: Draft, edit: SetTopology) -> None:
     group = draft.group(edit.job)
     if group.network_topology is None:
         raise RefusedError
-    name = f"{group.namespace}/{group.known_name}"
+    name = group.known_key
     wish: NetworkTopology | None = None
     written: Patch | None = None
     if edit.value is None:

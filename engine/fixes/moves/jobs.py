@@ -126,7 +126,7 @@ def _rivals(situation: Situation) -> list[tuple[str, int]]:
     """The queue and priority of each job that gets in this cycle what this one waits for."""
     jobs = situation.decisions.jobs
     if situation.job.verdict == "held":
-        pending = (jobs[g.key] for g in situation.snapshot.groups if g.phase in ("", "Pending"))
+        pending = (jobs[g.key] for g in situation.snapshot.groups if g.awaits_admission)
         return [(job.queue, job.priority) for job in pending if job.admitted]
     return [
         (job.queue, job.priority)

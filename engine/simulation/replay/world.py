@@ -90,7 +90,7 @@ class World:
         for job in sorted(jobs, key=attrgetter("key")):
             run, end = self.runs[job.key], ending(ledger, job, owner_ended=False)
             if end.phase != run.group.phase:
-                if run.group.phase in ("", "Pending") and not run.pods:
+                if run.group.awaits_admission and not run.pods:
                     self.plan(ledger.now + CONTROLLER_SECONDS, self._make_pods, run)
                 self._set_group(run, structs.replace(run.group, phase=end.phase))
             if job in moved:

@@ -9,8 +9,8 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.management import BaseCommand, CommandError
 
+from engine.text import printable
 from manifests import InputError
-from manifests.errors import printable
 from manifests.policy_file import MAX_POLICY_BYTES, parse_policy_file
 from policies.changes import Change, ClashError
 from policies.difference import changed_lines

@@ -9,8 +9,7 @@ from collections.abc import Iterator, Sequence
 from textwrap import fill
 
 from engine.report import Json
-from engine.text import counted
-from manifests.errors import printable
+from engine.text import counted, printable
 from queuewarden.offline.tables.previews import CHANGE_TITLES, job_name, problems, share_rows
 
 # With these a comment stays below GitHub's limit of 65,536 characters.

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from rich.console import Console
 from rich.text import Text
 
-from manifests.errors import printable
+from engine.text import printable
 
 MAX_ROWS = 50
 

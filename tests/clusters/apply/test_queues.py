@@ -21,6 +21,7 @@ from policies.reading import own_policy
 from tests.support import scenario
 from tests.support.process import wait_for
 from tests.support.scenario import GPU, VOLCANO, item
+from tests.support.tasks import answer
 from tests.support.tools import ROOT
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -78,7 +79,7 @@ def test_the_switch_shows_the_exact_writes_and_their_effect(site):
     plan = service.plan_for(site.cluster)
     assert [write.body for write in plan.writes] == [{"spec": {"capability": {GPU: "8"}}}]
     task = applying.request_preview(site.cluster, site.admin)
-    questions.answer(task.pk)
+    answer(task.pk)
     task.refresh_from_db()
     assert [job["job"] for job in task.result["starts"]] == ["vision/train"]
 

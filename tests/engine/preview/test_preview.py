@@ -5,9 +5,10 @@ from msgspec import structs
 
 from engine.model.node_groups import GROUP_LABEL, NodeGroups
 from engine.model.policy import Policy, QueueOverride
-from engine.preview import preview, preview_json
+from engine.preview import preview
 from engine.preview.compare import compare_sides
 from engine.preview.sides import Side
+from engine.report import plain
 from manifests.policy_file import policy_from_data, with_catalogue
 from tests.support.builders import GPU, NOW, Cluster, amounts, conf
 
@@ -21,7 +22,7 @@ def previewed(after):
     cluster.job("old", amounts(gpu=2), on="n0", queue="a", priority="low")
     cluster.job("fits", amounts(gpu=3), queue="a", priority="high")
     cluster.job("over", amounts(gpu=3), queue="a")
-    return json.loads(json.dumps(preview_json(preview(cluster.snapshot, Policy(), after, NOW))))
+    return json.loads(json.dumps(plain(preview(cluster.snapshot, Policy(), after, NOW))))
 
 
 @pytest.mark.parametrize(
@@ -67,7 +68,7 @@ def test_a_child_under_a_queue_with_a_job_is_harm_although_no_verdict_changes():
     tree = conf(second=["predicates", "name: capacity, enableHierarchy: true"])
     cluster = Cluster(tree).node("n0").queue("a").job("old", amounts(gpu=2), on="n0", queue="a")
     after = Policy(queues={"child": QueueOverride(parent="a")})
-    result = preview_json(preview(cluster.snapshot, Policy(), after, NOW))
+    result = plain(preview(cluster.snapshot, Policy(), after, NOW))
     assert (result["harms"], result["summary"]) == (True, "This change breaks scheduling.")
     assert result["warnings"][0].startswith("Nothing is scheduled in any queue")
     assert not preview(cluster.snapshot, after, after, NOW).harms
