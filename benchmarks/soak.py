@@ -44,12 +44,11 @@ def report_one_sync(stack, name):
 
 
 def memory_mib(stack):
-    """Resident memory of web, workers and beat, with their children."""
-    groups = {process.popen.pid for process in stack.processes.values()}
-    rows = map(
-        str.split, subprocess.check_output(["ps", "-eo", "pgid=,rss="]).decode().splitlines()
+    """Of web, workers and beat, with their children. A page that they share counts once."""
+    sessions = ",".join(str(process.popen.pid) for process in stack.processes.values())
+    return (
+        sum(map(int, subprocess.check_output(["ps", "-o", "pss=", "-s", sessions]).split())) / 1024
     )
-    return sum(int(kib) for group, kib in rows if int(group) in groups) / 1024
 
 
 def load_api(stack, names, per_second, stop):
@@ -63,7 +62,7 @@ def load_api(stack, names, per_second, stop):
 
 
 def watch(kube, stack, pods, seconds):
-    """Sample the oldest answer and the memory each second. A queue and some pods change."""
+    """Sample the oldest answer each second, and the memory. A queue and some pods change."""
     queue = kube.list("scheduling.volcano.sh/v1beta1", "Queue")[-2]
     ages, memory, end = [], [], time.monotonic() + seconds
     while time.monotonic() < end:
@@ -71,8 +70,8 @@ def watch(kube, stack, pods, seconds):
         churn(kube, random.sample(pods, round(CHURN * len(pods) / INTERVAL_SECONDS)))
         clusters = stack.wait_for("clusters/")["results"]
         ages.append(max(cluster["freshness"]["age_seconds"] for cluster in clusters))
-        memory.append(memory_mib(stack))
         if len(ages) % 30 == 0:
+            memory.append(memory_mib(stack))
             print(f"  oldest answer {max(ages[-30:]):.0f} s, memory {memory[-1]:.0f} MiB")
         time.sleep(1)
     return ages, memory
