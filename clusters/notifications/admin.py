@@ -10,7 +10,6 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path, reverse
 from django.utils import timezone
 from django.utils.html import format_html
-from django.utils.text import capfirst
 
 from clusters.models import QueueAccount
 from clusters.notifications.delivery import ask_for_test, due_tests
@@ -18,22 +17,13 @@ from clusters.notifications.forms import OCCASIONS, RuleForm, TargetForm
 from clusters.notifications.models import Event, Rule, Target
 from clusters.notifications.watching import passing_over_old_findings
 from engine.text import counted, duration, listed
-from policies.admin.stock import StockAdmin
+from policies.admin.stock import StockAdmin, WithoutPopUps
 
 WORKER_LATE = timedelta(minutes=1)
 
 
-class _Admin(StockAdmin):
-    show_facets = admin.ShowFacets.NEVER
-
-    def changelist_view(
-        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
-    ) -> HttpResponse:
-        return super().changelist_view(request, {"title": capfirst(self.opts.verbose_name_plural)})
-
-
 @admin.register(Target)
-class TargetAdmin(_Admin):
+class TargetAdmin(StockAdmin):
     form = TargetForm
     list_display = ["name", "service", "status", "sent_at", "log", "test"]
     actions = None
@@ -116,7 +106,7 @@ class TargetAdmin(_Admin):
 
 
 @admin.register(Rule)
-class RuleAdmin(_Admin):
+class RuleAdmin(WithoutPopUps):
     form = RuleForm
     fieldsets = [
         ("Tell", {"fields": ["target", "enabled"]}),
@@ -125,10 +115,6 @@ class RuleAdmin(_Admin):
     ]
     list_display = ["__str__", "scope", "when", "enabled"]
     list_filter = ["target", "enabled"]
-
-    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
-        """Without the admin's pop-ups for a target, which need a page as the answer to a POST."""
-        return db_field.formfield(**options)
 
     @admin.display(description="for")
     def scope(self, rule: Rule) -> str:
@@ -158,7 +144,7 @@ class RuleAdmin(_Admin):
 
 
 @admin.register(Event)
-class EventAdmin(_Admin):
+class EventAdmin(StockAdmin):
     list_display = ["title", "cluster", "target", "noticed_at", "state", "told_at"]
     list_filter = ["state", "kind", "target"]
     list_select_related = ["cluster", "target"]

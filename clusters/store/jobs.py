@@ -22,6 +22,7 @@ from policies.models import Cluster
 
 # A finished job that is not hidden still holds or reserves something.
 ATTENTION = ("evicted", "held", "preempts", "starts", "finished", "running")
+_UNTIMED = 1.0  # the creation time that a job is given where no object of its dump has one
 
 
 class Before(NamedTuple):
@@ -128,7 +129,7 @@ class JobRows:
     def _waiting_since(self, job: JobResult, before: Before | None) -> datetime:
         if before and before.waiting_since:
             return before.waiting_since
-        if job.created <= 0 or (before and before.verdict in STARTED):
+        if job.created <= _UNTIMED or (before and before.verdict in STARTED):
             return self._inputs.observed_at
         created = datetime.fromtimestamp(job.created, UTC)
         # One that lost its pods and was about to start again has not waited since its creation.

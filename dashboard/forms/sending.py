@@ -3,11 +3,8 @@
 from typing import Any, TypeVar
 
 from django import forms
-from django.contrib.auth.models import User
-from django.core.exceptions import ValidationError
 
 from dashboard.access import Request
-from policies.accounts.throttle import seconds_to_wait
 
 Form = TypeVar("Form", bound=forms.Form)
 
@@ -19,9 +16,3 @@ def form_of(request: Request, kind: type[Form], **arguments: Any) -> Form:
     if request.sent and "secret" not in request.sent.outcome:
         return request.sent.restore(kind(request.sent.data, **arguments))
     return kind(**arguments)
-
-
-def spend_allowance(user: User) -> None:
-    if seconds := seconds_to_wait(user):
-        message = f"You have asked for a lot in the last minute. Try again in {seconds} s."
-        raise ValidationError(message)

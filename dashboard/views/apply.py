@@ -14,9 +14,9 @@ from clusters.apply.models import Write
 from clusters.models import Task
 from clusters.work import applying
 from dashboard.access import ACTION, FORM, Request, page
-from dashboard.forms.sending import spend_allowance
 from dashboard.paging import page_of
 from policies.accounts.kept_forms import keep
+from policies.accounts.throttle import spend_allowance
 from policies.models import Cluster
 from policies.previews import HarmError
 

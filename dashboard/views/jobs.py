@@ -15,13 +15,13 @@ from clusters.store.lookup import departed_key, jobs_called, why_no_job
 from clusters.work.questions import start_fixes
 from dashboard.access import ACTION, Request, page
 from dashboard.forms.filters import JobFilter
-from dashboard.forms.sending import spend_allowance
 from dashboard.losses import first_losses, totals
 from dashboard.names import job_names
 from dashboard.paging import page_of
 from engine.model.queue_tree import lineage
 from engine.model.snapshot import Queue
 from engine.simulation import BLOCKED
+from policies.accounts.throttle import spend_allowance
 from policies.models import Cluster
 
 SHOWN = 10

@@ -15,10 +15,11 @@ from clusters.models import Task
 from clusters.work.questions import start_dry_run, start_preview
 from dashboard.access import FORM, Request, page
 from dashboard.forms.questions import DryRunForm, PreviewForm
-from dashboard.forms.sending import form_of, spend_allowance
+from dashboard.forms.sending import form_of
 from dashboard.names import Named, job_names
 from dashboard.rights import Rights
 from policies.accounts.kept_forms import keep
+from policies.accounts.throttle import spend_allowance
 from policies.models import Cluster
 
 

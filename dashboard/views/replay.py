@@ -12,9 +12,10 @@ from clusters.models import Task
 from clusters.work.questions import start_replay
 from dashboard.access import FORM, Request, page
 from dashboard.forms.replay import ReplayForm
-from dashboard.forms.sending import form_of, spend_allowance
+from dashboard.forms.sending import form_of
 from dashboard.replay_charts import replay_charts
 from policies.accounts.kept_forms import keep
+from policies.accounts.throttle import spend_allowance
 from policies.models import Cluster
 
 

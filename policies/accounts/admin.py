@@ -19,7 +19,7 @@ from policies.accounts.identities import follow_mappings
 from policies.accounts.models import GroupMapping
 from policies.admin.last_admin import REFUSAL, active_admins
 from policies.admin.people import away_if_demoted
-from policies.admin.stock import StockAdmin
+from policies.admin.stock import WithoutPopUps
 from policies.changes import lock_policy
 from policies.models import Cluster
 from policies.observed import observed_queues
@@ -39,15 +39,11 @@ class _NoAdminLeftError(Exception):
 
 
 @admin.register(GroupMapping)
-class GroupMappingAdmin(StockAdmin):
+class GroupMappingAdmin(WithoutPopUps):
     list_display = ["group", "role", "cluster", "queue"]
     list_filter = ["role", "cluster"]
     list_select_related = ["cluster"]
     search_fields = ["group", "queue"]
-
-    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
-        """Without the buttons that would add a cluster in a pop-up."""
-        return db_field.formfield(**options)
 
     def save_model(self, request: HttpRequest, obj: GroupMapping, form: Any, change: bool) -> None:
         with _in_force_at_once():

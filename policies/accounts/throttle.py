@@ -4,6 +4,7 @@ import math
 from datetime import timedelta
 
 from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
@@ -27,3 +28,9 @@ def seconds_to_wait(user: User) -> int | None:
     allowance.used += 1
     allowance.save()
     return None
+
+
+def spend_allowance(user: User) -> None:
+    if seconds := seconds_to_wait(user):
+        message = f"You have asked for a lot in the last minute. Try again in {seconds} s."
+        raise ValidationError(message)

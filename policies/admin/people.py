@@ -18,7 +18,7 @@ from django.shortcuts import redirect
 from policies import roles
 from policies.accounts.models import Identity, identity_of
 from policies.admin.last_admin import REFUSAL, are_last_admins
-from policies.admin.stock import StockAdmin
+from policies.admin.stock import StockAdmin, WithoutPopUps
 from policies.models import QueueOwner
 
 # The groups are the three roles, whose rules are fixed, and the two logs are switched off.
@@ -135,7 +135,7 @@ def away_if_demoted(request: HttpRequest, response: HttpResponse) -> HttpRespons
 
 
 @admin.register(QueueOwner)
-class QueueOwnerAdmin(StockAdmin):
+class QueueOwnerAdmin(WithoutPopUps):
     list_display = ["queue", "cluster", "user"]
     list_filter = ["cluster"]
     list_select_related = ["cluster", "user"]
@@ -152,11 +152,10 @@ class QueueOwnerAdmin(StockAdmin):
         return self.has_change_permission(request, obj if directly else None)
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
-        """Without the buttons that would add a cluster in a pop-up."""
         if db_field.name == "user":
             options["queryset"] = User.objects.filter(identity=None)
             options["help_text"] = "Accounts of single sign-on get their queues by group mappings."
-        return db_field.formfield(**options)
+        return super().formfield_for_dbfield(db_field, request, **options)
 
     def save_model(self, request: HttpRequest, obj: QueueOwner, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)

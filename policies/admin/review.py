@@ -9,7 +9,7 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from msgspec import Struct
 
-from policies.accounts.throttle import seconds_to_wait
+from policies.accounts.throttle import seconds_to_wait, spend_allowance
 from policies.backend import cluster_backend
 from policies.changes import SCHEDULER_SETTINGS, Change, ClashError, Conflict, lock_policy
 from policies.difference import CLUSTER, Entry, label_of
@@ -127,8 +127,7 @@ def _review(form: ChangeForm, user: User, digest: str) -> Change | Review:
 
 
 def _replay(trial: Change, name: str, user: User) -> Review:
-    if seconds := seconds_to_wait(user):
-        raise ValidationError(f"You have asked for a lot in the last minute. Wait {seconds} s.")
+    spend_allowance(user)
     for each in previews_to_make(trial):
         if each.cluster.name == name:
             return Review(

@@ -74,3 +74,10 @@ class StockAdmin(AdminsOnly):
             rows = (response.context_data or {}).get("queryset", ())
             return keep(request, chosen=[row.pk for row in rows])
         return response
+
+
+class WithoutPopUps(StockAdmin):
+    """The buttons that add a related row in a pop-up need a page as the answer to a POST."""
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
+        return db_field.formfield(**options)

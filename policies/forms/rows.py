@@ -139,6 +139,12 @@ class MappingForm(RowForm, TrialFields):
     class Meta:
         model = AcceleratorMapping
         fields = ["cluster", *MappingRow.__struct_fields__]
+        help_texts = {
+            "replicas_label": "Node labels, with commas between them. The quantity is first "
+            "divided by the largest of their values. {name} stands for the resource name.",
+            "model_label": "Node labels that name the device's model, with commas between them. "
+            "The first that a node has counts.",
+        }
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)

@@ -1,9 +1,11 @@
 """Since when a job is said to wait."""
 
+from copy import deepcopy
+
 import pytest
 
 from tests.support import scenario
-from tests.support.history import at, group, hourly_cluster, look, pod
+from tests.support.history import at, base, group, hourly_cluster, look, pod
 
 RUNS = [group("j"), pod("j", 0.5)]
 STARTS = [group("j", phase="Inqueue"), pod("j", None, on=None)]
@@ -23,3 +25,11 @@ def test_a_wait_leaves_out_the_time_that_the_job_ran(db, looks, since):
     for hour, items in enumerate(looks, 1):
         look(cluster, hour, items)
     assert scenario.job_of(cluster, "j").waiting_since == at(since)
+
+
+def test_a_job_of_a_dump_without_times_waits_since_it_was_first_seen(db):
+    cluster, items = hourly_cluster(), deepcopy([*base(), *WAITS])
+    for item in items:
+        item["metadata"].pop("creationTimestamp", None)
+    look(cluster, 5, items)
+    assert scenario.job_of(cluster, "j").waiting_since == at(5)

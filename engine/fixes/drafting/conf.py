@@ -193,7 +193,7 @@ def _without_enqueue(draft: Draft) -> list[str]:
         for kind in sorted({*override.accelerator_caps, *override.model_caps})
     ]
     if caps:
-        notes.append(f"It switches these caps off, leaving them advice only: {listed(caps)}.")
+        notes.append(f"Without it, these caps cannot be enforced at admission: {listed(caps)}.")
     return notes
 
 

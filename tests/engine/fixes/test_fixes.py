@@ -83,7 +83,7 @@ def test_dropping_enqueue_names_the_caps_that_it_switches_off():
     policy = {"queues": {"default": {"accelerator_caps": {"TPU": 4}}}}
     cluster = Cluster.recorded("reports/enqueue-blocks-preempt", policy)
     notes = cluster.advice("ml/hotfix")["fixes"][0]["notes"]
-    assert any("advice only: TPU in queue default" in note for note in notes)
+    assert any("enforced at admission: TPU in queue default" in note for note in notes)
 
 
 def test_no_command_replaces_the_secret():
