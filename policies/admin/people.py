@@ -5,6 +5,7 @@ from typing import Any
 from axes.admin import AccessAttemptAdmin
 from axes.models import AccessAttempt, AccessFailureLog, AccessLog
 from django import forms
+from django.conf import settings
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.forms import AdminPasswordChangeForm, UserChangeForm
@@ -15,6 +16,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from engine.text import counted
 from policies import roles
 from policies.accounts.models import Identity, identity_of
 from policies.admin.last_admin import REFUSAL, are_last_admins
@@ -165,6 +167,12 @@ class QueueOwnerAdmin(WithoutPopUps):
 @admin.register(AccessAttempt)
 class FailedLoginAdmin(StockAdmin, AccessAttemptAdmin):
     """Deleting a row lifts a lock-out."""
+
+    list_display = ["username", "status", "ip_address", "attempt_time"]
+
+    def status(self, attempt: AccessAttempt) -> str:
+        left = settings.AXES_FAILURE_LIMIT - attempt.failures_since_start
+        return f"{counted(left, 'attempt')} left" if left > 0 else "Locked out"
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

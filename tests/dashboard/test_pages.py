@@ -168,3 +168,10 @@ def test_the_number_of_queries_does_not_grow_with_the_cluster(admin, prod):
     replace_dump(prod, scenario.as_dump(many))
     override(*(f"team-{n}" for n in range(60)))
     assert {path: queries(path) for path in few} == few
+
+
+@pytest.mark.parametrize(("failures", "status"), [(1, "4 attempts left"), (5, "Locked out")])
+def test_failed_logins_say_who_is_locked_out(admin, client, failures, status):
+    for _ in range(failures):
+        client.post("/login/", {"username": "eve", "password": "wrong"})
+    assert f"eve {status} 127.0.0.1" in admin.read("/admin/axes/accessattempt/")
