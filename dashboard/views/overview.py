@@ -48,6 +48,7 @@ def overview(request: Request, cluster: Cluster) -> HttpResponse:
     jobs = Job.objects.filter(cluster=cluster)
     found = Finding.objects.filter(cluster=cluster)
     first = [row.titled for row in found[:FINDINGS_SHOWN]]
+    titles = [finding["title"] for finding in first]
     idle = [row.titled for row in found.filter(code="idle-reservation")]
     coming = PredictedEviction.objects.filter(cluster=cluster, live=True)
     evictions = first_losses(coming, SHOWN)
@@ -62,6 +63,7 @@ def overview(request: Request, cluster: Cluster) -> HttpResponse:
         ],
         "waiting": sum(verdicts.get(verdict, 0) for verdict in BLOCKED),
         "findings": first,
+        "repeated_titles": {title for title in titles if titles.count(title) > 1},
         "more_findings": sum(counts.get("findings", {}).values()) - len(first),
         "idle": idle,
         "reserving": reserving.defer("report")[:SHOWN],

@@ -1,5 +1,7 @@
 """The pages for apply, against a real API server."""
 
+import re
+
 import pytest
 import yaml
 
@@ -109,3 +111,15 @@ def test_a_restore_that_harms_asks_and_dropping_shows_what_returns(site, admin):
     assert "if emptied: 6" in browser.open(queue_url(site.cluster, "research")).text
     deletion = browser.open(url("queuepolicy_delete", QueuePolicy.objects.get().pk))
     assert "5 → follows the cluster (the cluster then has 6)" in deletion.text
+
+
+def test_the_overview_tells_findings_of_one_title_apart(site, viewer):  # noqa: F811
+    limits = {"capability": {GPU: 8, "cpu": 8}}
+    site.start(scenario.over_capability(), {"queues": {"research": limits}})
+    site.run()
+    site.change("research", {"capability": {GPU: "5", "cpu": "5"}})
+    site.run()
+    site.sync()
+    folded = re.findall(r'<summary class="title">(.*?)</summary>', viewer.get("").content.decode())
+    drifts = [line for line in folded if line.startswith("The cluster differs from policy")]
+    assert len(set(drifts)) == len(drifts) == 2

@@ -33,7 +33,9 @@ def test_usage_shows_made_up_history_and_exports_it(viewer, demo):
 
 
 def test_usage_of_a_period_without_length_says_that_nothing_is_known(viewer, prod):
-    assert "Nothing is known of this period" in viewer.read("usage/?from=2999-01-01")
+    text = viewer.read("usage/?from=2999-01-01")
+    assert "Nothing is known of this period" in text
+    assert "Who used what." in text
 
 
 @pytest.mark.sqlite_only
