@@ -25,12 +25,12 @@ from engine.model.policy import Policy
 from engine.model.snapshot import Snapshot
 from engine.model.starts import ExpectedStart
 from engine.model.timed_jobs import TimedJob
-from engine.replay import duration
 from engine.simulation import decide
 from engine.simulation.replay.clock import Clock, ready_for
 from engine.simulation.replay.runs import TimedJobs
 from engine.simulation.replay.world import World
 from engine.simulation.verdicts import config_under
+from engine.text import duration
 from engine.volcano.scheduler import Scheduler
 from manifests import build_snapshot, load, read_paths
 from manifests.jobs_csv import read_jobs_csv, write_jobs_csv

@@ -6,8 +6,7 @@ from typing import Any
 
 from dashboard.amounts import Report
 from dashboard.bars import Bar, Segment
-from engine.replay import duration
-from engine.text import number
+from engine.text import duration, number
 
 MOST_ROWS = 50
 

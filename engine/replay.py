@@ -14,10 +14,8 @@ from engine.simulation.removal import with_refunds
 from engine.simulation.replay.comparison import compare
 from engine.simulation.replay.outcome import Replayed
 from engine.simulation.replay.side import Side
-from engine.text.phrases import counted, duration
+from engine.text.phrases import counted
 from engine.text.replays import summarise_replay
-
-__all__ = ["duration", "replay"]
 
 _NO_CHANGE = ClusterChange()
 

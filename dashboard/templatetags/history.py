@@ -8,7 +8,7 @@ from clusters.history.forecasts import record_of, starts_of
 from clusters.history.usage import log_of
 from clusters.models import Job
 from dashboard.amounts import Report
-from engine.replay import duration
+from engine.text import duration
 from policies.models import Cluster
 
 register = template.Library()

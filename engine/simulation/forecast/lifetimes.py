@@ -35,13 +35,16 @@ class Lifetime(NamedTuple):
     deadline: float  # infinite without one
     alike: Likeness
 
+    @property
+    def is_declared(self) -> bool:
+        return self.estimate is not None or self.deadline < math.inf
+
     def is_known(self, durations: Durations) -> bool:
-        declared = self.estimate is not None or self.deadline < math.inf
-        return declared or durations.tell(self.alike, self.so_far)
+        return self.is_declared or durations.tell(self.alike, self.so_far)
 
     def left(self, durations: Durations, luck: Luck, random: Random) -> float:
         """Infinite if nothing tells."""
-        if self.estimate is None and self.deadline == math.inf:
+        if not self.is_declared:
             return self._by_history(durations, 0.0, random)
         likely = min(self.deadline, self.estimate or math.inf)
         if luck == "late" and self.deadline == math.inf:  # nothing holds a job to its estimate

@@ -47,7 +47,6 @@ class World:
         self._numbers = count()
         self.changed: dict[Run, None] = {}  # since the last cycle
         self.turnover = 0  # submissions and ends so far
-        self.ended: list[Run] = []
 
     def snapshot(self) -> Snapshot:
         return structs.replace(
@@ -156,7 +155,7 @@ class World:
         self._set_pods(run, [])
         self._set_group(run, None)
         run.ended = now
-        self.ended.append(self.runs.pop(run.group.key))
+        del self.runs[run.group.key]
         self.turnover += 1
 
     def _stop(self, run: Run, now: float, *, lost: bool) -> None:

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Mapping
 
 from engine.model.replays import ByKind, Difference, Outcome, Replay, Shift, Totals
-from engine.replay import duration
 from engine.report import Json
-from engine.text import number
+from engine.text import duration, number
 from queuewarden.offline.tables.sections import show_findings
 from queuewarden.offline.tables.terminal import Cell, Terminal, text
 
