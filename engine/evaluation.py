@@ -15,7 +15,8 @@ from engine.model.policy import Policy
 from engine.model.reasons import NoPodGroup
 from engine.model.results import Decisions, Finding, JobResult
 from engine.model.snapshot import Snapshot
-from engine.simulation.verdicts import CONTESTED, decide
+from engine.simulation.preemptors import is_small
+from engine.simulation.verdicts import decide
 from engine.volcano.doubts.conditions import add_contradictions
 from engine.volcano.extender import reach_of
 
@@ -48,10 +49,12 @@ def in_full(
     result = decisions.jobs[job]
     reasons = (*result.reasons, *(result.live.reasons if result.live else ()))
     cut = any(getattr(r, "more_holders", 0) or getattr(r, "more_shielded", 0) for r in reasons)
-    if not cut and "preempts" not in (result.verdict, (result.live or result).verdict):
+    preempts = "preempts" in (result.verdict, (result.live or result).verdict)
+    # On a small cluster every preemptor has been followed.
+    if not cut and (not preempts or is_small(snapshot)):
         return result
     full = decide(snapshot, policy, now, explain={job}, in_full=True).jobs[job]
-    left = (doubt for doubt in result.doubts if not doubt.subject.endswith(CONTESTED))
+    left = (doubt for doubt in result.doubts if doubt.cause != "contested")
     doubts = (*left, *full.doubts) if full.verdict != result.verdict else left
     return structs.replace(
         result,

@@ -108,7 +108,7 @@ def _doubts(baseline: Situation, proof: Proof) -> list[str]:
     """Why the fix is not certain. Empty if it is."""
     job, course = proof.after.job, proof.course
     lasting = (doubt for doubt in baseline.job.doubts if doubt.cause == "not-modelled")
-    own = (doubt for doubt in job.doubts if doubt.cause != "guessed-pods")
+    own = (doubt for doubt in job.doubts if doubt.cause not in ("guessed-pods", "contested"))
     doubts = [*describe_doubts(list(dict.fromkeys((*own, *lasting)))), *proof.draft.doubts]
     if baseline.pods_guessed and (job.assumed_pods or job.pods > baseline.job.pods):
         doubts.append(

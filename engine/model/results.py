@@ -40,6 +40,7 @@ DoubtCause = Literal[
     "not-modelled",
     "guessed-pods",
     "race",
+    "contested",
     "other-job",
 ]
 

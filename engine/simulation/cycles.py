@@ -14,6 +14,7 @@ from engine.model.reasons import (
     Shortfall,
     TooFewPods,
 )
+from engine.model.reasons.over_time import OtherJob
 from engine.model.results import Verdict
 from engine.model.snapshot import PodGroup, Snapshot
 from engine.simulation.assumed import (
@@ -25,7 +26,16 @@ from engine.simulation.assumed import (
     split_note,
 )
 from engine.simulation.causes import Causes
-from engine.simulation.preemptors import Fates, follow_suspects, follow_to_start, is_small, suspects
+from engine.simulation.preemptors import (
+    Fates,
+    Follow,
+    follow_suspects,
+    follow_to_rest,
+    follow_to_start,
+    is_small,
+    other_job,
+    suspects,
+)
 from engine.simulation.rivals import rivals_of
 from engine.simulation.timeline import Cycle, Timeline
 from engine.volcano.cycle.jobs import Job
@@ -66,7 +76,7 @@ class Cycles:
             self._opening.append(Cycle(scheduler.run(later, config)))
             self._assume(list(coming), self._opening[1])
         self.further = 0  # the cycles that were run beyond these two
-        self.rivals: dict[str, Job] = {}  # of the preemptors that were not followed
+        self.rivals: dict[str, OtherJob | None] = {}  # of the preemptors whose start is open
         self._follow_preemptors()
         self._mark_idle_holders()
 
@@ -143,34 +153,48 @@ class Cycles:
         return Timeline(quiet, self._config, self._opening)
 
     def _follow_preemptors(self) -> None:
-        followed = self._preemptors
-        small = is_small(self.session.ledger.snapshot)
-        asked = [job for job in followed if self._scheduler.explains(job.key)]
-        on_request = self._scheduler.follows and not small
-        if on_request:
-            followed = {job: followed[job] for job in asked}
-        elif not small:
-            followed = {
-                job: cycle
-                for cycle in self._opening
-                for job in suspects(cycle, [job for job in asked if followed[job] is cycle])
+        preemptors = self._preemptors
+        asked = [job for job in preemptors if self._scheduler.explains(job.key)]
+        if is_small(self.session.ledger.snapshot):
+            self._follow(list(preemptors), follow_to_rest)
+        elif self._scheduler.follows:
+            self._follow(asked, follow_to_start)
+        else:
+            self._follow(self._suspects(asked), follow_suspects)
+            self.rivals = self._contested(asked)
+
+    def _suspects(self, jobs: list[Job]) -> list[Job]:
+        return [
+            suspect
+            for cycle in self._opening
+            for suspect in suspects(cycle, [j for j in jobs if self._preemptors[j] is cycle])
+        ]
+
+    def _contested(self, jobs: list[Job]) -> dict[str, OtherJob | None]:
+        jobs = [job for job in jobs if self.answers[job.key].verdict == "preempts"]
+        if self.further:  # Cycles that have run for the suspects tell of all.
+            fates = Fates(self._opening[0], self.timeline)
+            return {
+                job.key: next(iter(fates.in_vain(job, self._preemptors[job]).taken_by), None)
+                for job in jobs
+                if self.timeline.start_of(job.key) is None
             }
-            for cycle in self._opening:
-                rest = [j for j in asked if self._preemptors[j] is cycle and j not in followed]
-                self.rivals |= rivals_of(cycle, rest)
-        if not followed:
+        last = self._opening[-1]
+        again = (last.ledger.jobs[job.index] for job in jobs)
+        rivals = rivals_of(last, [job for job in again if last.endings[job].verdict != "starts"])
+        return {key: other_job(rival) if rival else None for key, rival in rivals.items()}
+
+    def _follow(self, jobs: list[Job], follow: Follow) -> None:
+        if not jobs:
             return
         timeline = self.timeline
-        if small:
-            timeline.run()
-        else:
-            follow = follow_to_start if on_request else follow_suspects
-            follow(timeline, {job.key for job in followed})
+        given_up = follow(timeline, [job.key for job in jobs])
         self.further = len(timeline.records) - len(self._opening)
         fates = Fates(self._opening[0], timeline)
-        for job, cycle in followed.items():
-            if timeline.start_of(job.key) is None if on_request else fates.never_starts(job.key):
-                answer, reasons = self.answers[job.key], fates.why_not_started(job, cycle)
+        for job in jobs:
+            if job.key in given_up:
+                answer = self.answers[job.key]
+                reasons = fates.why_not_started(job, self._preemptors[job])
                 self.answers[job.key] = structs.replace(answer, verdict="waits", reasons=reasons)
         for key in {eviction.caused_by for eviction in timeline.loop}:
             answer, loop = self.answers[key], fates.loop(key)

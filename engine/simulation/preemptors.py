@@ -1,6 +1,6 @@
 """Whether the jobs that a cycle pipelines really start."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from msgspec import structs
 
@@ -18,6 +18,9 @@ from engine.volcano.cycle.vectors import Request
 _SMALL_CLUSTER = 3_000
 _CYCLES_ON_LARGE = 3
 _CYCLES_ON_REQUEST = 8
+
+# Runs the cycles on for some preemptors, and returns the keys of those that do not start.
+Follow = Callable[[Timeline, Collection[str]], set[str]]
 
 
 def is_small(snapshot: Snapshot) -> bool:
@@ -37,20 +40,44 @@ def suspects(cycle: Cycle, preemptors: Collection[Job]) -> list[Job]:
     return [job for job in preemptors if job in overtaken or _over_limit(cycle, job)]
 
 
-def follow_suspects(timeline: Timeline, keys: Collection[str]) -> None:
+def follow_to_rest(timeline: Timeline, keys: Collection[str]) -> set[str]:
+    timeline.run()
+    return {key for key in keys if _never_starts(timeline, key)}
+
+
+def follow_suspects(timeline: Timeline, keys: Collection[str]) -> set[str]:
     """A large cluster never comes to rest, so this ends when none of them is only pipelined."""
     for _ in range(_CYCLES_ON_LARGE):
         timeline.run(1)
         pipelined = (job for job, end in timeline.last.endings.items() if end.verdict == "preempts")
         if not any(job.key in keys and timeline.start_of(job.key) is None for job in pipelined):
-            return
+            break
+    return {key for key in keys if _never_starts(timeline, key)}
 
 
-def follow_to_start(timeline: Timeline, keys: Collection[str]) -> None:
+def follow_to_start(timeline: Timeline, keys: Collection[str]) -> set[str]:
     for _ in range(_CYCLES_ON_REQUEST):
         if all(timeline.start_of(key) is not None for key in keys):
-            return
+            break
         timeline.run(1)
+    return {key for key in keys if timeline.start_of(key) is None}
+
+
+def _never_starts(timeline: Timeline, key: str) -> bool:
+    """Without a state that repeats, the last cycles must have done the same for the job."""
+    if timeline.start_of(key) is not None:
+        return False
+    if timeline.settled or _repeated_evictions(timeline, key):
+        return True
+    return not any(e.caused_by == key for e in timeline.records[-1].evictions)
+
+
+def _repeated_evictions(timeline: Timeline, key: str) -> list[Eviction]:
+    if timeline.settled:
+        return [eviction for eviction in timeline.loop if eviction.caused_by == key]
+    last = [[e for e in r.evictions if e.caused_by == key] for r in timeline.records[-3:]]
+    always = set.intersection(*({eviction.job for eviction in cycle} for cycle in last))
+    return [eviction for eviction in last[-1] if eviction.job in always and len(last) == 3]
 
 
 def _over_limit(cycle: Cycle, job: Job) -> bool:
@@ -79,25 +106,8 @@ class Fates:
         self._jobs = {job.key: job for job in first.ledger.jobs}
         self._last_jobs = {job.key: job for job in timeline.last.ledger.jobs}
 
-    def never_starts(self, key: str) -> bool:
-        """Without a state that repeats, the last cycles must have done the same for the job."""
-        timeline = self._timeline
-        if timeline.start_of(key) is not None:
-            return False
-        if timeline.settled or self._repeated_evictions(key):
-            return True
-        return not any(e.caused_by == key for e in timeline.records[-1].evictions)
-
-    def _repeated_evictions(self, key: str) -> list[Eviction]:
-        timeline = self._timeline
-        if timeline.settled:
-            return [eviction for eviction in timeline.loop if eviction.caused_by == key]
-        last = [[e for e in r.evictions if e.caused_by == key] for r in timeline.records[-3:]]
-        always = set.intersection(*({eviction.job for eviction in cycle} for cycle in last))
-        return [eviction for eviction in last[-1] if eviction.job in always and len(last) == 3]
-
     def loop(self, key: str) -> EvictionLoop | None:
-        evictions = self._repeated_evictions(key)
+        evictions = _repeated_evictions(self._timeline, key)
         if not evictions:
             return None
         own = self._jobs[key].queue
@@ -107,7 +117,7 @@ class Fates:
         return EvictionLoop(
             action=evictions[0].action,
             queue=own.name,
-            victims=tuple(map(_other, victims)),
+            victims=tuple(map(other_job, victims)),
             ahead=first.name if ahead else "",
             ahead_priority=first.priority if ahead else 0,
             race=not any(replaced_at_once(task.pod) for job in victims for task in job.tasks),
@@ -127,10 +137,10 @@ class Fates:
             )
         if loop := self.loop(job.key):
             return (loop, *reasons)
-        in_vain = self._in_vain(job, cycle)
+        in_vain = self.in_vain(job, cycle)
         return (in_vain, *reasons) if in_vain.taken_by else (*reasons, in_vain)
 
-    def _in_vain(self, job: Job, cycle: Cycle) -> PipelinedInVain:
+    def in_vain(self, job: Job, cycle: Cycle) -> PipelinedInVain:
         promised = (task.node for task in job.tasks if task.status is Status.PIPELINED)
         nodes = sorted({cycle.ledger.nodes.nodes[node].name for node in promised})
         records = self._timeline.records
@@ -142,9 +152,9 @@ class Fates:
         return PipelinedInVain(
             node=node,
             evicted=len({e.pod for r in records for e in r.evictions if e.caused_by == job.key}),
-            taken_by=tuple(_other(self._jobs[key]) for key in takers[node]),
+            taken_by=tuple(other_job(self._jobs[key]) for key in takers[node]),
         )
 
 
-def _other(job: Job) -> OtherJob:
+def other_job(job: Job) -> OtherJob:
     return OtherJob(job.key, job.group.known_key, job.queue.name)

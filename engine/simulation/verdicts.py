@@ -26,7 +26,6 @@ from engine.volcano.scheduler import CycleConfig, Scheduler
 from engine.volcano.unmodelled import Unmodelled
 
 _ENDED = (Status.SUCCEEDED, Status.FAILED)
-CONTESTED = "takes the freed resources first, on a cluster of this size"
 
 
 def decide(
@@ -106,6 +105,7 @@ def _add_live(jobs: dict[str, JobResult], in_cluster: Cycles, *, other_conf: boo
             phrases = unmodelled.of(answer.assumed or job, answer.verdict, answer.reasons)
             more = (Doubt("not-modelled", phrase) for phrase in phrases)
             result.doubts = tuple(dict.fromkeys((*result.doubts, *more)))
+    _doubt_contested(in_cluster, jobs)
 
 
 def config_under(snapshot: Snapshot, policy: Policy) -> CycleConfig:
@@ -200,6 +200,7 @@ def _job_results(scheduler: Scheduler, cycles: Cycles) -> dict[str, JobResult]:
     add_doubts(cycles.session, results, cycles.evictions)
     unmodelled.name_on_victims(results)
     _doubt_contested(cycles, results)
+    _doubt_passed_over(cycles, results)
     for eviction in cycles.evictions:
         victim = results[eviction.job]
         if not eviction.assumed and eviction.caused_by_name not in victim.evicted_for:
@@ -219,8 +220,13 @@ def _can_never_run(result: JobResult) -> bool:
 
 def _doubt_contested(cycles: Cycles, results: dict[str, JobResult]) -> None:
     for key, rival in cycles.rivals.items():
-        name = rival.group.known_key
-        results[key].doubts += (Doubt("not-modelled", f"whether {name} {CONTESTED}"),)
+        result = results[key]
+        job, name = (rival.job, rival.name) if rival else ("", "")
+        if not any(doubt.cause == "contested" for doubt in result.doubts):
+            result.doubts += (Doubt("contested", job=job, name=name),)
+
+
+def _doubt_passed_over(cycles: Cycles, results: dict[str, JobResult]) -> None:
     for key in cycles.passed_over:
         subject = "the random order in which this release's preempt takes queues"
         results[key].doubts += (Doubt("not-modelled", subject),)

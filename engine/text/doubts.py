@@ -10,6 +10,7 @@ _SHOWN = 3
 
 def describe_doubt(doubt: Doubt) -> str:
     subject, name = doubt.subject, doubt.name
+    rival = f", as {name} may come first" if name else ""
     return {
         "volcano-disagrees": f'Volcano\'s newest condition says otherwise: "{subject}".',
         "release": f"Volcano {subject} is not a release that is modelled.",
@@ -17,6 +18,10 @@ def describe_doubt(doubt: Doubt) -> str:
         "not-modelled": f"Not modelled: {subject}.",
         "guessed-pods": f"Its pods are guessed from minResources, as its {subject} was not read.",
         "race": "It may start by winning a race against its victims' new pods.",
+        "contested": (
+            f"Allocate may not give it what is freed{rival}. "
+            "On a cluster of this size, `queuewarden explain` settles that."
+        ),
         "two-schedulers": f"A second scheduler, {subject}, takes the same pods.",
         "other-job": f"It depends on {name}, whose verdict is uncertain ({subject}).",
     }[doubt.cause]
