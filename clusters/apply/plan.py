@@ -43,7 +43,7 @@ def make_plan(
         *_descriptors(contents, holders, policy, managed, leave),
     ]
     parts += (
-        Problem(*row.target, f"Someone else changed {row.field}, so it is left.")
+        Problem(*row.target, f"Someone else changed {row.field}, so it is not overwritten.")
         for row in managed
         if row.drifted
     )

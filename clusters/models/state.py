@@ -1,10 +1,9 @@
 """How far the work on a cluster has come: its snapshot, its result and who is busy with it."""
 
-from datetime import timedelta
-
 from django.db import models
 from django.utils import timezone
 
+from engine.text import duration
 from policies.models import Cluster, Revision
 
 # Lists cost the API server memory and time, so it gets this many times as long to rest.
@@ -94,7 +93,7 @@ class ClusterState(models.Model):
         limit, age = self.stale_after_seconds, self.age_seconds
         if limit and age and age > limit:
             return (
-                f"No sync has finished for {timedelta(seconds=round(age))}. "
+                f"No sync has finished for {duration(round(age))}. "
                 "Check that a worker and beat are running."
             )
         return ""

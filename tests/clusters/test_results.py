@@ -219,4 +219,4 @@ def test_a_nul_in_a_message_is_stored_on_either_database(cluster):
 def test_data_that_no_worker_renews_becomes_stale(cluster):
     assert not synced(cluster, over_capability()).stale
     ClusterState.objects.update(observed_at=timezone.now() - timedelta(minutes=5))
-    assert state_of(cluster).stale_cause.startswith("No sync has finished for 0:05:0")
+    assert state_of(cluster).stale_cause.startswith("No sync has finished for 5 min")
