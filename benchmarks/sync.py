@@ -1,6 +1,5 @@
 """A sync that watches beside one that lists, on the real API server. An argument sets the scale."""
 
-import gc
 import gzip
 import os
 import random
@@ -75,9 +74,7 @@ def measure(kube, kubeconfig, pods, size):
         if listing:
             syncs.make_check_due(cluster)
         started, server = time.process_time(), _seconds(kube)
-        gc.disable()  # as the worker's tasks do
         cause = syncs.sync(cluster).stale_cause
-        gc.enable()
         if cause:
             raise SystemExit(cause)
         whole = time.process_time() - started

@@ -7,6 +7,7 @@ from typing import Any
 
 from celery import Celery, signals
 from celery.worker import state
+from django.db import close_old_connections
 
 from queuewarden.heartbeats import mark_alive
 
@@ -48,6 +49,13 @@ def prepare_worker(sender: Any, **_: object) -> None:
             mark_alive("worker")
 
     signals.heartbeat_sent.connect(mark_unless_stuck, weak=False)
+
+
+@signals.task_prerun.connect
+def drop_old_connection(sender: Any, **_: object) -> None:
+    """As Django does before a request, so that one which the database has closed is not used."""
+    if not sender.request.is_eager:
+        close_old_connections()
 
 
 @signals.task_postrun.connect

@@ -7,11 +7,10 @@ slot ends at once: it stays due in the database, and is sent again.
 To add a lane, list it in `LANES`. Rows of `Task` then take turns in it by their kind; any other
 Celery task does its work under `with lane.slot() as free`.
 
-Celery gives a sync any idle process, so syncs have slots too. Those they wait for.
+Celery gives a sync any idle process, so syncs have slots too, or they would take the lanes'.
 """
 
 import fcntl
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,8 +19,6 @@ from urllib.parse import quote
 from django.conf import settings
 
 from clusters.models import Task
-
-_POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -60,19 +57,9 @@ NOTIFICATIONS = Lane("notifications", slots=2)
 LANES = (QUESTIONS, REPLAYS, FORECASTS, NOTIFICATIONS)
 
 
-@contextmanager
-def sync_slot(worker: str) -> Iterator[None]:
-    """More syncs at once would each take longer, and together much memory."""
-    lane = Lane(f"syncs-{quote(worker, safe='')}", settings.CELERY_WORKER_CONCURRENCY)
-    with (settings.HOME / f"{lane.name}.lock").open("a") as line:
-        fcntl.flock(line, fcntl.LOCK_EX)  # Only the first in line looks for a slot.
-        while True:
-            with lane.slot() as free:
-                if free:
-                    fcntl.flock(line, fcntl.LOCK_UN)
-                    yield
-                    return
-            time.sleep(_POLL_SECONDS)
+def syncs_of(worker: str) -> Lane:
+    """Its slots are the worker's own processes, however many workers share the home."""
+    return Lane(f"syncs-{quote(worker, safe='')}", settings.CELERY_WORKER_CONCURRENCY)
 
 
 def lane_of(kind: str) -> Lane:

@@ -10,7 +10,7 @@ from datetime import timedelta
 
 from celery import current_app
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, Q, QuerySet
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 
@@ -31,14 +31,24 @@ _DELIVERY = timedelta(seconds=2)
 
 
 def due_for_sync() -> QuerySet[ClusterState]:
+    """The longest due first."""
     live = ClusterState.objects.exclude(cluster__source=Cluster.Source.DUMP)
-    return live.filter(next_sync_at__lte=timezone.now())
+    return live.filter(next_sync_at__lte=timezone.now()).order_by("next_sync_at")
 
 
 def waiting_for_sync() -> QuerySet[ClusterState]:
-    """Those that are due and have no worker yet, in their turn. One that is failing has none."""
-    due = due_for_sync().filter(failing_since=None).order_by("next_sync_at")
-    return due.exclude(pk__in=leases.under_way(SYNC))
+    """Those that are due and have no worker yet, apart from those that failed last time."""
+    return due_for_sync().filter(failing_since=None).exclude(pk__in=leases.under_way(SYNC))
+
+
+def next_to_retry(taken: Iterable[int]) -> QuerySet[ClusterState]:
+    """Of those that failed last time; none while one of them is among `taken`.
+
+    A cluster that hangs holds a slot until it times out. So they take turns, and however many
+    there are, the other slots stay free.
+    """
+    others = ClusterState.objects.exclude(failing_since=None).filter(pk__in=taken)
+    return due_for_sync().exclude(failing_since=None).exclude(Exists(others))[:1]
 
 
 def syncs_wait() -> bool:
@@ -56,15 +66,9 @@ def due_for_evaluation() -> QuerySet[ClusterState]:
 
 
 def dispatch() -> None:
-    """It runs each second, so what is not due costs one plain query."""
     send_each(EVALUATE, due_for_evaluation())
-    due = due_for_sync().order_by("next_sync_at")
-    send_each(SYNC, due.filter(failing_since=None))
-    # A cluster that hangs holds a worker until it times out, so those that failed last time take
-    # turns, and however many there are, the other workers stay free.
-    failing = ClusterState.objects.exclude(failing_since=None)
-    if failing.exists() and not failing.filter(pk__in=leases.busy(SYNC)).exists():
-        send_each(SYNC, due.exclude(failing_since=None), most=1)
+    send_each(SYNC, due_for_sync().filter(failing_since=None))
+    send_each(SYNC, next_to_retry(leases.busy(SYNC)))
     send_each(PRUNE, ClusterState.objects.filter(next_prune_at__lte=timezone.now()))
     turns.recover_lost()
     for lane in {lane_of(kind) for kind in turns.kinds_waiting()}:
@@ -84,6 +88,12 @@ def send(work: str, cluster_id: int) -> bool:
         leases.unmark_queued(cluster_id, work)
         return False
     return True
+
+
+def send_next_sync() -> None:
+    """When a slot comes free. The cluster's own message found none, if it was sent."""
+    if state := waiting_for_sync().first():
+        _publish(SYNC, state.pk)
 
 
 def send_next(lane: Lane) -> None:

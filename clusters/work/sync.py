@@ -19,36 +19,38 @@ from clusters.models import ClusterState, Interlude, StoredSnapshot
 from clusters.store.reading import consistent
 from clusters.store.rows import storable
 from clusters.store.snapshots import RELEASE, Reading, digest_of, store_reading
-from clusters.work import lanes, leases, schedule
+from clusters.work import collector, lanes, leases, schedule
 from clusters.work.evaluation import evaluate_cluster
 from clusters.work.failures import report_crash
 from policies.models import Cluster
 
 logger = logging.getLogger(__name__)
 
-
-def sync_in_turn(cluster_id: int, worker: str) -> None:
-    """Slots come free in no order, so each goes to the cluster that has been due the longest.
-
-    Only its own message syncs one that is failing, since those are sent one at a time.
-    """
-    with lanes.sync_slot(worker):
-        failing = schedule.due_for_sync().filter(pk=cluster_id).exclude(failing_since=None)
-        line = () if failing.exists() else schedule.waiting_for_sync().values_list("pk", flat=True)
-        for candidate in (*line, cluster_id):
-            if sync_cluster(candidate):
-                return
+# One task goes on to the next cluster for this long, so a worker that is told to stop soon does.
+TURN_SECONDS = 10
 
 
-def sync_cluster(cluster_id: int) -> bool:
-    """Does nothing unless a sync is due, so it is safe to deliver twice. True if it synced."""
+def sync_in_turn(worker: str) -> None:
+    """A sync's message only wakes a slot, which goes to the clusters that are due the longest."""
+    with lanes.syncs_of(worker).slot() as free:
+        if not free:
+            return  # Those that have the slots go on to this cluster.
+        ends = time.monotonic() + TURN_SECONDS
+        while time.monotonic() < ends and (state := schedule.waiting_for_sync().first()):
+            sync_cluster(state.pk)
+        for state in schedule.next_to_retry(leases.under_way(schedule.SYNC)):
+            sync_cluster(state.pk)
+    schedule.send_next_sync()
+
+
+def sync_cluster(cluster_id: int) -> None:
+    """Does nothing unless a sync is due and no other worker is at it."""
     due = schedule.due_for_sync().filter(pk=cluster_id).select_related("cluster")
     if not ClusterState.objects.filter(pk=cluster_id).exists():
-        return False
-    with leases.hold(cluster_id, schedule.SYNC) as held:
-        if state := due.first() if held else None:
+        return
+    with leases.hold(cluster_id, schedule.SYNC) as held, collector.paused():
+        if held and (state := due.first()):
             _sync(state.cluster)
-    return state is not None
 
 
 def _sync(cluster: Cluster) -> None:

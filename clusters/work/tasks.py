@@ -1,15 +1,13 @@
 """The Celery tasks. Each takes an id, and finds in the database whether there is work to do."""
 
-import gc
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from celery import Task, shared_task
 from django.db import OperationalError
 
 from clusters.work import (
     applying,
+    collector,
     evaluation,
     forecasting,
     notifying,
@@ -20,16 +18,6 @@ from clusters.work import (
 from clusters.work.sync import sync_in_turn
 
 logger = logging.getLogger(__name__)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """It would walk a large cluster's objects again and again while they are being made."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
 
 
 @shared_task(name="clusters.tasks.dispatch")
@@ -43,14 +31,13 @@ def dispatch() -> None:
 
 
 @shared_task(name="clusters.tasks.sync", bind=True)
-def sync(task: "Task[[int], None]", cluster_id: int) -> None:
-    with _collector_paused():
-        sync_in_turn(cluster_id, task.request.hostname or "")
+def sync(task: "Task[[int], None]", _cluster_id: int) -> None:
+    sync_in_turn(task.request.hostname or "")
 
 
 @shared_task(name="clusters.tasks.evaluate")
 def evaluate(cluster_id: int) -> None:
-    with _collector_paused():
+    with collector.paused():
         evaluation.evaluate_cluster(cluster_id)
 
 

@@ -71,6 +71,8 @@ CELERY_BEAT_SCHEDULE = {
 CELERY_BEAT_SCHEDULER = "queuewarden.beat:Beat"
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+# Celery would connect anew for each task, every second. celery.py applies CONN_MAX_AGE instead.
+CELERY_DB_REUSE_MAX = 10_000
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_RESULT_EXPIRES = None  # Or beat would add an entry that cleans results up.
 # What could not be sent is still due in the database, and the next dispatch finds it.

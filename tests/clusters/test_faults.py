@@ -105,3 +105,17 @@ def test_redis_and_postgresql_are_restarted(postgresql_stack, postgresql, redis,
     save_capability(7)
     wait_for_verdict("held")
     next_sync(stack, "prod")
+
+
+def test_a_worker_keeps_its_connections_and_replaces_those_that_were_cut(postgresql_stack):
+    stack = postgresql_stack.start("worker", "beat")
+    others = "FROM pg_stat_activity WHERE datname = current_database() AND pid != pg_backend_pid()"
+    reused = f"SELECT count(*) {others} AND query_start > backend_start + interval '3 s'"
+    wait_for(lambda: ask(stack, reused), "a connection that serves several tasks")
+
+    assert ask(stack, f"SELECT count(pg_terminate_backend(pid, 10000)) {others}")
+
+    wait_for(lambda: ask(stack, reused), "new connections")
+    # Only a dispatch that was under way has noticed.
+    assert stack.worker.output().count("The database cannot be used") <= 1
+    assert "Traceback" not in stack.worker.output()

@@ -1,6 +1,5 @@
 """Questions wait for one another in turn, and nothing else waits for them."""
 
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from django.utils import timezone
 
 from clusters.models import Task
 from clusters.work import questions, schedule, turns
-from clusters.work.lanes import QUESTIONS, Lane, sync_slot
+from clusters.work.lanes import QUESTIONS, Lane
 from tests.support import scenario
 from tests.support.process import is_listening, wait_for
 from tests.support.tools import ROOT
@@ -53,21 +52,6 @@ def test_a_question_that_finds_no_slot_stays_due(cluster, admin_user, sent):
     schedule.dispatch()
     questions.answer_in_turn(dict(sent)["answer"])
     assert Task.objects.get().status == "done"
-
-
-def test_a_sync_waits_for_a_slot_of_its_own_worker(settings):
-    settings.CELERY_WORKER_CONCURRENCY = 2
-
-    def sync(worker):
-        with sync_slot(worker):
-            return worker
-
-    with ThreadPoolExecutor(2) as pool, sync_slot("a@host"):
-        with sync_slot("a@host"):
-            third = pool.submit(sync, "a@host")
-            assert pool.submit(sync, "b/c@host").result(30) == "b/c@host"
-            assert not wait([third], timeout=0.3).done
-        assert third.result(30) == "a@host"
 
 
 # In place of dry runs that are really slow, which would take the processor from other tests.

@@ -1,7 +1,9 @@
 """Which work is sent, and how leases keep it to one worker."""
 
+import itertools
 import threading
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.db import connection
@@ -9,7 +11,7 @@ from django.utils import timezone
 
 from clusters.models import ClusterState, Job, Lease
 from clusters.store.reading import consistent
-from clusters.work import leases, schedule, sync
+from clusters.work import lanes, leases, schedule, sync
 from clusters.work.registry import add_cluster
 from policies import edits
 from policies.models import Cluster
@@ -70,24 +72,59 @@ def test_changed_settings_do_not_wait_for_the_old_interval(cluster, field, value
     assert scenario.state_of(cluster).next_sync_at < timezone.now() + timedelta(seconds=2)
 
 
-@pytest.mark.parametrize(
-    ("message", "synced"), [("late", "later"), ("idle", "later"), ("failing", "failing")]
-)
-def test_a_slot_goes_to_the_cluster_that_is_due_the_longest(db, monkeypatch, message, synced):
+@pytest.fixture
+def synced(db, sent, monkeypatch):
+    """The names of the clusters, as they are synced."""
     now, done = timezone.now(), []
-    ids = {}
-    for name, overdue in {"idle": -9, "late": 1, "later": 2, "busy": 3, "failing": 4}.items():
-        ids[name] = Cluster.objects.create(name=name).pk
-        ClusterState.objects.filter(pk=ids[name]).update(
-            next_sync_at=now - timedelta(minutes=overdue),
-            failing_since=now if name == "failing" else None,
+    overdue = {"idle": -9, "late": 1, "later": 2, "latest": 3, "bad": 4, "worse": 5}
+    for name, minutes in overdue.items():
+        ClusterState.objects.filter(cluster=Cluster.objects.create(name=name)).update(
+            next_sync_at=now - timedelta(minutes=minutes),
+            failing_since=now if name in ("bad", "worse") else None,
         )
-    monkeypatch.setattr(sync, "_sync", lambda cluster: done.append(cluster.name))
 
-    with leases.hold(ids["busy"], "sync"):
-        sync.sync_in_turn(ids[message], "worker")
+    def sync_one(cluster):
+        done.append(cluster.name)
+        ClusterState.objects.filter(cluster=cluster).update(next_sync_at=now + timedelta(hours=1))
 
-    assert done == [synced]
+    monkeypatch.setattr(sync, "_sync", sync_one)
+    return done
+
+
+@pytest.mark.parametrize(
+    ("under_way", "expected"),
+    [
+        pytest.param("idle", "latest later late worse", id="and then one that is failing"),
+        pytest.param("latest", "later late worse", id="unless another slot has it"),
+        pytest.param("bad", "latest later late", id="and no second one that is failing"),
+    ],
+)
+def test_a_slot_goes_to_the_clusters_that_are_due_the_longest(synced, sent, under_way, expected):
+    with leases.hold(Cluster.objects.get(name=under_way).pk, "sync"):
+        sync.sync_in_turn("worker")
+    assert (synced, syncs(sent)) == (expected.split(), [])
+
+
+def test_a_turn_that_runs_out_of_time_retries_one_cluster_and_wakes_the_next(
+    synced, sent, monkeypatch
+):
+    clock = itertools.count(step=0.6 * sync.TURN_SECONDS)
+    monkeypatch.setattr(sync, "time", SimpleNamespace(monotonic=clock.__next__))
+    schedule.dispatch()  # The messages find no slot, so the clusters count as queued.
+    sent.clear()
+
+    sync.sync_in_turn("worker")
+
+    assert (synced, syncs(sent)) == (["latest", "worse"], ["later"])
+
+
+def test_a_sync_that_finds_no_slot_in_its_own_worker_leaves_its_process_free(synced, settings):
+    settings.CELERY_WORKER_CONCURRENCY = 1
+    with lanes.syncs_of("a@host").slot():
+        sync.sync_in_turn("a@host")
+        assert synced == []
+        sync.sync_in_turn("b/c@host")
+        assert synced[0] == "latest"
 
 
 def test_a_lease_has_one_holder_until_it_expires(cluster):
@@ -97,9 +134,8 @@ def test_a_lease_has_one_holder_until_it_expires(cluster):
         Lease.objects.update(held_until=timezone.now())
         heir = leases.hold(cluster.pk, "sync")
         assert heir.__enter__()
-    assert list(leases.busy("sync")) == [
-        cluster.pk
-    ]  # The first holder did not end its heir's lease.
+    # The first holder did not end its heir's lease.
+    assert list(leases.busy("sync")) == [cluster.pk]
     heir.__exit__(None, None, None)
     assert not leases.busy("sync")
 
