@@ -12,7 +12,7 @@ from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 
 from manifests import MAX_BYTES, Readable, too_large
-from manifests.documents import json_documents
+from manifests.syntax.documents import json_documents
 
 MAX_BODY_BYTES = 4 * 2**20  # Dumps have their own, far higher limit.
 UNNAMED = "request body"

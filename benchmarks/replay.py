@@ -33,7 +33,7 @@ from engine.simulation.verdicts import config_under
 from engine.text import duration
 from engine.volcano.scheduler import Scheduler
 from manifests import build_snapshot, load, read_paths
-from manifests.jobs_csv import read_jobs_csv, write_jobs_csv
+from manifests.files.jobs_csv import read_jobs_csv, write_jobs_csv
 from manifests.policy_file import with_catalogue
 
 TRACE = Path(os.environ.get("TRACE", Path(__file__).parents[2] / "shared" / "bench" / "trace"))

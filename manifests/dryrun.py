@@ -10,7 +10,7 @@ from engine.model.workloads import Workload
 from manifests.kinds import JOB_KINDS, KINDS
 from manifests.objects import Objects
 from manifests.schema.cluster import GroupObject
-from manifests.snapshot import build_snapshot
+from manifests.snapshot.building import build_snapshot
 
 
 class DryRun(Struct, frozen=True):

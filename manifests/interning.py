@@ -5,7 +5,6 @@ from datetime import datetime
 from sys import intern
 from typing import Any
 
-import msgspec
 from msgspec import Raw
 from msgspec.structs import astuple
 
@@ -14,10 +13,8 @@ from engine.text import redact
 from manifests import values
 from manifests.decoding import decode
 from manifests.schema.cluster import NodeObject
-from manifests.schema.common import Condition, Metadata, Quantities
+from manifests.schema.common import Condition, Metadata, Quantities, fingerprint
 from manifests.schema.pods import ContainerSpec, ContainerStatus, PodObject, PodSpec, PodStatus
-
-fingerprint = msgspec.msgpack.Encoder(enc_hook=str).encode
 
 _MAX_SEEN = 4096
 _SPEC_PARTS = ("tolerations", "volumes", "node_selector", "affinity", "init_containers")

@@ -12,16 +12,23 @@ from msgspec import Raw, structs
 
 from engine.model.results import Finding
 from engine.text import redact
-from manifests.cooldown import cooldown_of
 from manifests.decoding import decode, display_name, identify
 from manifests.errors import InputError
-from manifests.interning import Interner, fingerprint
+from manifests.interning import Interner
 from manifests.kinds import JOB_KINDS, KINDS
 from manifests.scheduler_pod import APP_LABEL, read_process
 from manifests.schema.cluster import ConfigMapObject, NodeObject, QueueObject
-from manifests.schema.common import Fields, FrozenFields, Metadata, OwnerMetadata, Untrimmed
+from manifests.schema.common import (
+    Fields,
+    FrozenFields,
+    Metadata,
+    OwnerMetadata,
+    Untrimmed,
+    fingerprint,
+)
 from manifests.schema.kind import AnyObject, Kind
 from manifests.schema.pods import PodObject
+from manifests.values.cooldown import cooldown_of
 
 ObjectType = TypeVar("ObjectType", bound=AnyObject)
 

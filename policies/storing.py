@@ -8,7 +8,7 @@ from django.db import models
 
 from engine.model.policy import MappingRow, Policy, QueueOverride, SharingFlag
 from engine.volcano import LIMITS
-from manifests.conf_file import conf_in
+from manifests.files.conf_file import conf_in
 from manifests.policy_file.checks import model_caps_problem, node_groups_problem
 from policies import models as tables
 from policies.difference import flag_subject, mapping_subject, queue_subject

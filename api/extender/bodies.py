@@ -13,11 +13,11 @@ from msgspec import Meta, Raw, Struct, field
 from engine.model.pods import Pod
 from engine.model.snapshot import Node
 from manifests import values
-from manifests.pods import pod_values
 from manifests.schema.cluster import GroupObject, NodeObject
 from manifests.schema.common import read_quantity
 from manifests.schema.pods import PodObject
-from manifests.shapes import Shapes
+from manifests.values.pods import pod_values
+from manifests.values.shapes import Shapes
 
 Name = Annotated[str, Meta(max_length=253, pattern=r"^[^\x00]*$")]
 

@@ -26,7 +26,7 @@ from engine.accelerators import Consent, DeviceUsage, guest_devices
 from engine.model.pods import Pod
 from engine.model.requests import pod_request
 from engine.model.snapshot import PodGroup, Snapshot
-from manifests.pods import group_values
+from manifests.values.pods import group_values
 
 Reply = Mapping[str, Any]
 

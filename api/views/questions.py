@@ -24,7 +24,7 @@ from clusters.models import Task
 from clusters.work import questions
 from engine.model.change import ClusterChange
 from engine.model.policy import Policy
-from manifests.changes import read_change
+from manifests.files.changes import read_change
 from policies.documents import patched
 from policies.merging import as_imported
 from policies.models import Cluster

@@ -13,7 +13,7 @@ from api.views.usage import PERIOD, checked
 from clusters.history.periods import PeriodForm
 from clusters.work.questions import start_replay
 from clusters.work.replays import File, ReplayQuestion
-from manifests.jobs_csv import MAX_CSV_BYTES
+from manifests.files.jobs_csv import MAX_CSV_BYTES
 
 _PARTS = ("jobs", "policy", "change")
 

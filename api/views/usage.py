@@ -25,8 +25,8 @@ from clusters.history.usage import Usage, as_time, usage
 from clusters.history.usage_csv import usage_csv
 from clusters.store.reading import consistent
 from engine.report import plain
-from manifests.jobs_csv import write_jobs_csv
-from manifests.selectors import selectors_text
+from manifests.files.jobs_csv import write_jobs_csv
+from manifests.files.selectors import selectors_text
 
 Checked = TypeVar("Checked", bound=Form)
 

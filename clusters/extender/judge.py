@@ -15,7 +15,7 @@ from clusters.extender.model_judge import ModelJudge
 from clusters.extender.rules import Amounts, Cap, ExtenderRules, decode_rules
 from clusters.extender.secrets import digest
 from engine.accelerators import Converter, NodeClass
-from manifests.shapes import Shapes
+from manifests.values.shapes import Shapes
 
 
 class Caller(NamedTuple):

@@ -8,11 +8,11 @@ from msgspec import Struct, structs
 from engine.model.snapshot import Snapshot
 from manifests import Kind, Objects, build_snapshot
 from manifests.kinds import find_kind
-from manifests.pods import group_values, pod_values
 from manifests.schema.cluster import GroupObject
 from manifests.schema.kind import AnyObject
 from manifests.schema.pods import PodObject
-from manifests.shapes import Shapes
+from manifests.values.pods import group_values, pod_values
+from manifests.values.shapes import Shapes
 
 
 class Deleted(NamedTuple):

@@ -17,11 +17,11 @@ from engine.model.pods import Pod
 from engine.model.snapshot import Snapshot
 from manifests import KINDS, Kind, Objects
 from manifests.decoding import decode
-from manifests.pods import pod_values
 from manifests.schema.cluster import GroupObject
 from manifests.schema.kind import AnyObject
 from manifests.schema.pods import PodObject
-from manifests.shapes import Shapes
+from manifests.values.pods import pod_values
+from manifests.values.shapes import Shapes
 
 logger = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from clusters.history.usage import as_time, log_of
 from engine.model.quantity import Resources, parse_quantity
 from engine.model.selectors import Selector
 from engine.model.timed_jobs import MAX_JOBS, MAX_PODS, TimedJob
-from manifests.jobs_csv import TOO_MANY_JOBS
+from manifests.files.jobs_csv import TOO_MANY_JOBS
 from policies.models import Cluster
 
 LAST_WEEK = timedelta(days=7)

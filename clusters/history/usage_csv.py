@@ -4,7 +4,7 @@ import csv
 import io
 
 from clusters.history.usage import Usage, UsageRow
-from manifests.jobs_csv import as_text
+from manifests.files.jobs_csv import as_text
 
 _AMOUNTS = [f for f in UsageRow.__struct_fields__ if f not in ("name", "device_hours_by_kind")]
 

@@ -21,7 +21,7 @@ from engine.replay import replay
 from engine.report import plain
 from engine.text import number
 from manifests import InputError
-from manifests.jobs_csv import read_jobs_csv
+from manifests.files.jobs_csv import read_jobs_csv
 from policies.models import Cluster
 
 PROGRESS_EVERY_SECONDS = 0.5

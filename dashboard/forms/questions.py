@@ -10,8 +10,8 @@ from msgspec import structs
 from engine.model.change import ClusterChange
 from engine.model.policy import Policy
 from manifests import InputError
-from manifests.changes import read_change
-from manifests.conf_file import conf_in
+from manifests.files.changes import read_change
+from manifests.files.conf_file import conf_in
 from manifests.policy_file import dump_policy
 from policies.documents import export_text
 from policies.merging import as_imported

@@ -8,7 +8,7 @@ from clusters.history.periods import PeriodForm
 from clusters.work.replays import ReplayQuestion
 from dashboard.forms.questions import PreviewForm
 from engine.model.timed_jobs import MAX_JOBS
-from manifests.jobs_csv import MAX_CSV_BYTES
+from manifests.files.jobs_csv import MAX_CSV_BYTES
 from policies.models import Cluster
 
 

@@ -14,13 +14,12 @@ from engine.volcano import release_for
 from manifests import values
 from manifests.controllers import limit_ranges
 from manifests.controllers.pod_faults import pod_faults
-from manifests.interning import fingerprint
-from manifests.pods import pod_values
 from manifests.schema.admission import LimitRangeObject, RuntimeClassObject
-from manifests.schema.common import Metadata, OwnerObject
+from manifests.schema.common import Metadata, OwnerObject, fingerprint
 from manifests.schema.kind import AnyObject
 from manifests.schema.pods import ContainerSpec, PodObject, PodSpec, PodStatus, Requirements
-from manifests.shapes import Shapes
+from manifests.values.pods import pod_values
+from manifests.values.shapes import Shapes
 
 T = TypeVar("T", bound=AnyObject)
 Owned = TypeVar("Owned", bound=OwnerObject)

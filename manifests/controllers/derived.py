@@ -12,10 +12,10 @@ from engine.model.snapshot import PodGroup
 from engine.model.workloads import OnEviction, PodTemplate, Workload, WorkloadState
 from manifests import values
 from manifests.controllers.admission import Admission
-from manifests.pods import manifest_uid
 from manifests.schema.common import Metadata, Object, OwnerObject, OwnerStatus
 from manifests.schema.kind import AnyObject, Kind
 from manifests.schema.pods import Template
+from manifests.values.pods import manifest_uid
 
 _NO_SCHEDULER_NAME = "It has no schedulerName, and was evaluated as if it named Volcano's ({})."
 

@@ -7,11 +7,11 @@ from msgspec import structs
 from engine.model.topology import SubGroupPolicy
 from engine.model.workloads import PodTemplate
 from manifests import values
-from manifests.pods import ROLE_KEY
 from manifests.schema.common import LabelSelector
 from manifests.schema.topology import TopologySpec
 from manifests.schema.volcano_job import TaskSpec
-from manifests.topology import network_topology
+from manifests.values.pods import ROLE_KEY
+from manifests.values.topology import network_topology
 
 _PARTITION_KEY = "volcano.sh/partition-id"
 _MOST_PODS = 10_000

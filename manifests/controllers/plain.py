@@ -20,7 +20,7 @@ from manifests.controllers.derived import (
 )
 from manifests.schema.common import Annotations, LabelSelector, OwnerObject
 from manifests.schema.pods import PodObject, Template
-from manifests.topology import topology_in_words
+from manifests.values.topology import topology_in_words
 
 _QUEUE_KEY = "scheduling.volcano.sh/queue-name"
 

@@ -20,7 +20,6 @@ from manifests.controllers.derived import (
     total,
     with_spec,
 )
-from manifests.pods import QUEUE_KEY
 from manifests.schema.common import OwnerMetadata, Quantity
 from manifests.schema.kind import Kind
 from manifests.schema.pods import Requirements, Template
@@ -32,7 +31,8 @@ from manifests.schema.ray import (
     RayJobObject,
     RayJobSpec,
 )
-from manifests.topology import topology_in_words
+from manifests.values.pods import QUEUE_KEY
+from manifests.values.topology import topology_in_words
 
 _PRIORITY_LABEL = "ray.io/priority-class-name"
 _HEAD = "headgroup"

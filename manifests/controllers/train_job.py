@@ -28,7 +28,7 @@ from manifests.controllers.training_runtime import (
 from manifests.schema.common import Count, FrozenFields, OwnerObject, OwnerStatus
 from manifests.schema.kind import Kind
 from manifests.schema.pods import Requirements
-from manifests.topology import network_topology
+from manifests.values.topology import network_topology
 
 _STEP = "trainer.kubeflow.org/trainjob-ancestor-step"
 _NODE = "node"

@@ -21,11 +21,11 @@ from manifests.controllers.derived import (
 )
 from manifests.controllers.partitions import by_partition, partition_gaps, subgroup_policies
 from manifests.controllers.volcano_job_webhook import job_refusals
-from manifests.pods import PREEMPTABLE_KEY, QUEUE_KEY, ROLE_KEY
 from manifests.schema.kind import Kind
 from manifests.schema.pods import ClaimSource, Template, VolumeSource
 from manifests.schema.volcano_job import LifecyclePolicy, TaskSpec, VolcanoJobObject, VolcanoJobSpec
-from manifests.topology import network_topology
+from manifests.values.pods import PREEMPTABLE_KEY, QUEUE_KEY, ROLE_KEY
+from manifests.values.topology import network_topology
 
 # An aborted job can be resumed.
 _STATES: dict[str, WorkloadState] = {

@@ -22,10 +22,9 @@ from engine.model.policy import (
 )
 from engine.model.quantity import parse_quantity
 from engine.volcano import LIMITS
-from manifests.conf_file import conf_in
 from manifests.decoding import convert
-from manifests.documents import as_utf8, is_json
 from manifests.errors import InputError
+from manifests.files.conf_file import conf_in
 from manifests.names import OBJECT_NAME
 from manifests.policy_file.checks import check_names, prices_problem
 from manifests.policy_file.merging import merge_policies, scope_of
@@ -36,7 +35,8 @@ from manifests.policy_file.schema import (
     QueueFields,
 )
 from manifests.schema.common import Quantity
-from manifests.yaml_events import yaml_documents
+from manifests.syntax.documents import as_utf8, is_json
+from manifests.syntax.yaml_events import yaml_documents
 
 MAX_POLICY_BYTES = 16 * 2**20
 MAX_MAPPING_ROWS = 500  # each pair is checked for a tie

@@ -18,7 +18,7 @@ from engine.model.policy import (
 from engine.model.quantity import format_quantity
 from engine.volcano import LIMITS
 from manifests.policy_file.schema import Flag, Row
-from manifests.yaml_writing import dump_yaml
+from manifests.syntax.yaml_writing import dump_yaml
 
 _SCALAR_FIELDS = ("weight", "priority", "parent", "reclaimable")
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Annotated, Any, ClassVar
 
-from msgspec import Meta, Struct, convert, field, structs
+from msgspec import Meta, Struct, convert, field, msgpack, structs
 
 from engine.model.quantity import parse_quantity
 
@@ -32,6 +32,9 @@ def _quantity(_: type, value: object) -> Quantity:
 
 # msgspec's hook for `Quantity`. The cache spares nearly every call a Python frame.
 read_quantity: Callable[[Any, Any], Quantity] = lru_cache(maxsize=8192, typed=True)(_quantity)
+
+# Equal parts of objects, which cannot be hashed, have equal ones.
+fingerprint = msgpack.Encoder(enc_hook=str).encode
 
 
 class Fields(Struct, rename="camel", omit_defaults=True, gc=False):

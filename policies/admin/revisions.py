@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import URLPattern, path
 
-from manifests.yaml_writing import dump_yaml
+from manifests.syntax.yaml_writing import dump_yaml
 from policies import roles
 from policies.admin.base import PolicyAdmin
 from policies.admin.filters import ScopeFilter

@@ -130,7 +130,7 @@ def preview(arguments: Namespace) -> int:
 
 def replay(arguments: Namespace) -> int:
     from engine import replay as replays
-    from manifests.jobs_csv import read_jobs_csv
+    from manifests.files.jobs_csv import read_jobs_csv
 
     with progress() as shown:
         ((name, data),) = read_paths([arguments.jobs])

@@ -8,10 +8,10 @@ from msgspec import structs
 from engine.model.change import ClusterChange
 from engine.model.policy import Policy
 from manifests import InputError, Objects, load, open_paths, read_paths
-from manifests.changes import read_change
-from manifests.conf_file import conf_in
-from manifests.documents import as_utf8
+from manifests.files.changes import read_change
+from manifests.files.conf_file import conf_in
 from manifests.policy_file import merge_policies, parse_policy, with_catalogue
+from manifests.syntax.documents import as_utf8
 
 _MAX_CONF_BYTES = 2**20  # what a ConfigMap can hold
 

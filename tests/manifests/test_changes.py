@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from manifests import InputError
-from manifests.changes import read_change
+from manifests.files.changes import read_change
 from tests.support.manifests import manifest, queue
 
 CONF = "actions: allocate\n"

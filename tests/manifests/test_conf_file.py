@@ -3,7 +3,7 @@ import json
 import pytest
 
 from manifests import InputError
-from manifests.conf_file import conf_in
+from manifests.files.conf_file import conf_in
 
 CONF = "actions: enqueue, allocate\ntiers: []\n"
 BLOCK = "|\n      actions: enqueue, allocate\n      tiers: []\n"

@@ -4,7 +4,7 @@ import pytest
 
 from engine.model.timed_jobs import MAX_JOBS, TimedJob
 from manifests import InputError
-from manifests.jobs_csv import read_jobs_csv, write_jobs_csv
+from manifests.files.jobs_csv import read_jobs_csv, write_jobs_csv
 
 HEADER = "name,namespace,queue,user,priority_class,submit_seconds,duration_seconds,pods,cpu,memory"
 CLEAN = f"{HEADER},nvidia.com/gpu\ntrain,ml,research,Zoë,high,1.5,3600,2,0.5,64Gi,8\n"

@@ -6,7 +6,8 @@ import tracemalloc
 import pytest
 import yaml
 
-from manifests import InputError, documents, encode_objects, load, load_dump
+from manifests import InputError, encode_objects, load, load_dump
+from manifests.syntax import documents
 from tests.support.manifests import CLUSTER, as_list, listed, manifest, node, owned_by, pod, queue
 
 TWO_OWNERS = {"ownerReferences": owned_by(node())["ownerReferences"] * 2}

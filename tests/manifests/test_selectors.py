@@ -1,7 +1,7 @@
 import pytest
 
 from engine.model.selectors import selector_text
-from manifests.selectors import parse_selector
+from manifests.files.selectors import parse_selector
 
 
 @pytest.mark.parametrize("text", ["rank>1", "rank<8,pool=a", "!spot,gpu", "a!=b,zone notin (a,b)"])

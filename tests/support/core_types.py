@@ -6,7 +6,7 @@ import re
 from kubernetes import client
 
 from manifests import KINDS
-from manifests.keys import CORE_TYPES
+from manifests.files.keys import CORE_TYPES
 from tests.support.tools import ROOT
 
 PATH = ROOT / "manifests/core_types.json"

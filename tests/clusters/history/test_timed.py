@@ -6,7 +6,7 @@ from clusters.history.timed import jobs_of_period
 from engine.model.policy import Policy
 from engine.replay import replay
 from manifests import InputError, build_snapshot, load
-from manifests.jobs_csv import read_jobs_csv, write_jobs_csv
+from manifests.files.jobs_csv import read_jobs_csv, write_jobs_csv
 from tests.support import scenario
 from tests.support.history import A100, H100, at, base, group, hourly_cluster, look, pod
 

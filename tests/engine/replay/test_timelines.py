@@ -11,7 +11,7 @@ from engine.model.policy import Policy
 from engine.simulation.replay.comparison import compare
 from engine.simulation.replay.side import Side
 from manifests import build_snapshot, load, read_paths
-from manifests.jobs_csv import read_jobs_csv
+from manifests.files.jobs_csv import read_jobs_csv
 from manifests.policy_file import with_catalogue
 
 TIMELINES = Path(__file__).parents[2] / "cases" / "timelines"

@@ -5,7 +5,7 @@ from msgspec import Raw, structs
 from engine.model.results import Finding
 from manifests.decoding import display_name, identify
 from manifests.errors import InputError
-from manifests.keys import check_keys
+from manifests.files.keys import check_keys
 from manifests.kinds import (
     JOB_KINDS_IN_WORDS,
     REQUIRED_KINDS,

@@ -15,8 +15,8 @@ from manifests.controllers.plain import bare_pod
 from manifests.kinds import KINDS
 from manifests.names import OBJECT_NAME
 from manifests.objects import exists_finding
-from manifests.pods import manifest_uid
 from manifests.schema.pods import PodObject
+from manifests.values.pods import manifest_uid
 
 MAX_MANIFEST_PODS = 150_000  # as many as Kubernetes supports in a cluster
 

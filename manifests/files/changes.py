@@ -11,15 +11,21 @@ from engine.model.change import MAX_ADDED_NODES, ClusterChange
 from engine.model.selectors import Selector
 from engine.text import listed
 from engine.volcano import is_modelled, newer_releases
-from manifests import cluster
-from manifests.conf_file import NO_CONF_IN_VALUES, chart_value, conf_in, conf_in_values, is_conf
-from manifests.documents import as_utf8, json_documents
 from manifests.errors import InputError
-from manifests.files import load
+from manifests.files.conf_file import (
+    NO_CONF_IN_VALUES,
+    chart_value,
+    conf_in,
+    conf_in_values,
+    is_conf,
+)
+from manifests.files.loading import load
+from manifests.files.selectors import parse_selector
 from manifests.kinds import KINDS
-from manifests.scheduler import find_scheduler
 from manifests.schema.cluster import QueueObject
-from manifests.selectors import parse_selector
+from manifests.snapshot import cluster
+from manifests.snapshot.scheduler import find_scheduler
+from manifests.syntax.documents import as_utf8, json_documents
 
 MAX_CHANGE_BYTES = 16 * 2**20
 

@@ -12,8 +12,8 @@ import msgspec
 from msgspec import Raw
 
 from manifests.errors import InputError
-from manifests.json_stream import JsonStream, Listing
-from manifests.yaml_events import yaml_documents
+from manifests.syntax.json_stream import JsonStream, Listing
+from manifests.syntax.yaml_events import yaml_documents
 
 MAX_BYTES = 4 * 2**30
 MAX_WHOLE_BYTES = 2**30  # for what is not read piece by piece

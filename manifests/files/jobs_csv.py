@@ -10,9 +10,9 @@ from fractions import Fraction
 from engine.model.quantity import QuantityError, Resources, format_quantity, parse_quantity
 from engine.model.selectors import Selector
 from engine.model.timed_jobs import MAX_JOBS, MAX_PODS, MAX_PODS_PER_JOB, MAX_SECONDS, TimedJob
-from manifests.documents import as_utf8
 from manifests.errors import InputError
-from manifests.selectors import parse_selector, selectors_text
+from manifests.files.selectors import parse_selector, selectors_text
+from manifests.syntax.documents import as_utf8
 
 MAX_CSV_BYTES = 64 * 2**20
 TOO_MANY_JOBS = f"has more than the limit of {MAX_JOBS:,} jobs; replay a shorter period"

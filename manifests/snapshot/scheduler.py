@@ -6,10 +6,10 @@ from engine.model.results import Finding
 from engine.model.snapshot import SchedulerSetup
 from engine.text import redact
 from manifests.objects import CONF_MAP_SUFFIX, Objects
-from manifests.scheduler_choice import USUAL_NAMESPACE, SchedulerPods
 from manifests.scheduler_pod import APP_LABEL, DEFAULT_NAME, flag_values, scheduler_names
 from manifests.schema.cluster import ConfigMapObject
 from manifests.schema.pods import PodObject, SchedulerProcess
+from manifests.snapshot.scheduler_choice import USUAL_NAMESPACE, SchedulerPods
 
 _USUAL_MAP = (USUAL_NAMESPACE, "volcano-scheduler-configmap")
 _USUAL_KEY = "volcano-scheduler.conf"

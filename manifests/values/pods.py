@@ -10,12 +10,12 @@ from engine.model.pods import NO_OPTIONS, PlacementOptions, Pod, PodShape, Slice
 from engine.model.snapshot import PodGroup
 from engine.volcano import TRUE_WORDS, parse_duration
 from manifests import values
-from manifests.cooldown import cooldown_of
 from manifests.schema.cluster import GroupCondition, GroupObject
 from manifests.schema.common import Annotations, Condition, OwnerReference
 from manifests.schema.pods import PodCondition, PodObject
-from manifests.shapes import Shapes
-from manifests.topology import network_topology, subgroups
+from manifests.values.cooldown import cooldown_of
+from manifests.values.shapes import Shapes
+from manifests.values.topology import network_topology, subgroups
 
 ROLE_KEY = "volcano.sh/task-spec"
 PREEMPTABLE_KEY = "volcano.sh/preemptable"

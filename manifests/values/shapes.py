@@ -8,8 +8,7 @@ from msgspec import structs
 from engine.model.pods import Container, HostPort, PodShape, PodTerm, Spread
 from engine.model.selectors import Selector, Toleration
 from manifests import values
-from manifests.interning import fingerprint
-from manifests.schema.common import LabelSelector
+from manifests.schema.common import LabelSelector, fingerprint
 from manifests.schema.pods import (
     Affinity,
     ContainerSpec,

@@ -7,8 +7,8 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
-from manifests.documents import MAX_BYTES, chunks_of, joined, too_large
 from manifests.errors import InputError
+from manifests.syntax.documents import MAX_BYTES, chunks_of, joined, too_large
 
 
 def open_paths(paths: Iterable[str]) -> Iterator[tuple[str, BinaryIO]]:

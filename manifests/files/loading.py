@@ -7,11 +7,9 @@ import msgspec
 from msgspec import Raw
 
 from manifests.decoding import identify
-from manifests.documents import Readable, streamed_documents
 from manifests.dump import Origin
 from manifests.errors import InputError
-from manifests.intake import Intake
-from manifests.json_stream import Listing
+from manifests.files.intake import Intake
 from manifests.kinds import (
     DUMP_COMMAND,
     JOB_KINDS,
@@ -22,6 +20,8 @@ from manifests.kinds import (
 from manifests.objects import Objects
 from manifests.schema.cluster import ConfigMapObject
 from manifests.schema.common import Fields
+from manifests.syntax.documents import Readable, streamed_documents
+from manifests.syntax.json_stream import Listing
 
 Sources = Iterable[tuple[str, bytes | Readable]]
 

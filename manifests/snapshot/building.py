@@ -5,25 +5,26 @@ from collections.abc import Collection, Iterable
 from msgspec import structs
 
 from engine.model.snapshot import Snapshot
-from manifests import cluster, values
-from manifests.attachments import with_attachments
+from manifests import values
 from manifests.controllers.admission import Admission
-from manifests.descriptors import descriptor, descriptor_finding
-from manifests.gaps import missing_kinds
-from manifests.jobs import existing_workloads, with_manifests
 from manifests.kinds import KINDS
 from manifests.objects import DEVICE_CONFIG_FORBIDDEN, Objects
-from manifests.owners import owners_without_pods, with_owners
-from manifests.pods import group_values, pod_values
-from manifests.scheduler import find_scheduler
 from manifests.scheduler_pod import flag_values
 from manifests.schema.cluster import GroupObject
 from manifests.schema.descriptors import DescriptorObject
 from manifests.schema.pods import PodObject
 from manifests.schema.topology import HyperNodeObject
-from manifests.shapes import Shapes
-from manifests.topology import hypernodes
-from manifests.users import annotates_user, with_users
+from manifests.snapshot import cluster
+from manifests.snapshot.attachments import with_attachments
+from manifests.snapshot.descriptors import descriptor, descriptor_finding
+from manifests.snapshot.gaps import missing_kinds
+from manifests.snapshot.jobs import existing_workloads, with_manifests
+from manifests.snapshot.owners import owners_without_pods, with_owners
+from manifests.snapshot.scheduler import find_scheduler
+from manifests.snapshot.users import annotates_user, with_users
+from manifests.values.pods import group_values, pod_values
+from manifests.values.shapes import Shapes
+from manifests.values.topology import hypernodes
 
 # One malformed pod must not make all pods unknown. Of other kinds, one that was left out could be
 # taken for gone.

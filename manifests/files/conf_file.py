@@ -5,9 +5,9 @@ from typing import Any
 
 from engine.text import redact
 from manifests.errors import InputError
-from manifests.files import load
-from manifests.scheduler import find_scheduler
-from manifests.yaml_events import yaml_documents
+from manifests.files.loading import load
+from manifests.snapshot.scheduler import find_scheduler
+from manifests.syntax.yaml_events import yaml_documents
 
 _HELM_KEY = "scheduler_config_override"
 _HELM_VALUES = re.compile(rf"""^[^#\n]*\b{_HELM_KEY}["']? *:|^(custom|basic):""", re.MULTILINE)

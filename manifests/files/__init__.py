@@ -1,0 +1,1 @@
+"""What users give as files: dumps, manifests, changes, confs and timed jobs."""

@@ -1,0 +1,1 @@
+"""A cluster's objects as the engine's snapshot."""

@@ -1,0 +1,1 @@
+"""A file's bytes as plain data, and plain data as YAML."""
