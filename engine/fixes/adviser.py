@@ -55,6 +55,8 @@ class Adviser:
 
     `budget` is in cycles for one job, and `overall` for all that are asked about. A job gets its
     whole budget or none, so its fixes do not depend on the jobs before it.
+
+    `followed` is the one job that is asked about, if its verdict is that of `evaluation.in_full`.
     """
 
     def __init__(
@@ -65,15 +67,19 @@ class Adviser:
         *,
         budget: int | None = None,
         overall: int | None = None,
+        followed: str = "",
     ) -> None:
         self._snapshot, self._policy, self._now = snapshot, policy, now
+        self._decide = partial(
+            decide_with_cycles, explain={followed} if followed else None, in_full=bool(followed)
+        )
         each, in_all = default_budgets(snapshot)
         self._budget = budget or each
         self._left: float = overall or in_all
 
     @cached_property
     def _evaluated(self) -> tuple[Decisions, Cycles]:
-        return decide_with_cycles(self._snapshot, self._policy, self._now)
+        return self._decide(self._snapshot, self._policy, self._now)
 
     @cached_property
     def _as_set(self) -> tuple[Policy, tuple[Decisions, Cycles]]:
@@ -86,7 +92,7 @@ class Adviser:
             if enforced and any(queue.name == name for queue in self._snapshot.queues)
         }
         policy = structs.replace(self._policy, queues=caps, scheduler_conf=None)
-        return policy, decide_with_cycles(self._snapshot, policy, self._now, live=False)
+        return policy, self._decide(self._snapshot, policy, self._now, live=False)
 
     @cached_property
     def _idle(self) -> dict[str, IdleReservation]:

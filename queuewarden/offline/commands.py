@@ -14,7 +14,7 @@ from engine import evaluation
 from engine.findings import bearing_on
 from engine.forecast import forecast
 from engine.model.policy import Policy
-from engine.model.results import Decisions
+from engine.model.results import Decisions, JobResult
 from engine.model.snapshot import Snapshot
 from engine.report import (
     Json,
@@ -95,7 +95,9 @@ def explain(arguments: Namespace) -> int:
         )
         if isinstance(found, str):
             _add_starts({found: job}, snapshot, policy, now, decisions)
-            _add_fixes({found: job}, snapshot, policy, now, shown)
+            # On a large cluster, only later cycles may have shown that a preemptor waits.
+            followed = found if _verdicts(answer) != _verdicts(decisions.jobs[found]) else ""
+            _add_fixes({found: job}, snapshot, policy, now, shown, followed)
     if arguments.output == "json":
         print_json(job)
     else:
@@ -199,13 +201,22 @@ def _add_starts(
         jobs[key].update(start_fields(answer, now))
 
 
+def _verdicts(job: JobResult) -> tuple[str, str]:
+    return job.verdict, (job.live or job).verdict
+
+
 def _add_fixes(
-    jobs: dict[str, Json], snapshot: Snapshot, policy: Policy, now: datetime, shown: Progress
+    jobs: dict[str, Json],
+    snapshot: Snapshot,
+    policy: Policy,
+    now: datetime,
+    shown: Progress,
+    followed: str = "",
 ) -> None:
     from engine.fixes import Adviser, advice_json
 
     with _collecting():
-        adviser = Adviser(snapshot, policy, now)
+        adviser = Adviser(snapshot, policy, now, followed=followed)
         shown.step = "Searching for fixes"
         stuck = adviser.stuck(jobs)
         for number, (key, advice) in enumerate(adviser.advise_all(stuck), 1):

@@ -3,6 +3,7 @@
 import pytest
 
 from engine.evaluation import in_full
+from engine.fixes import Adviser
 from engine.model.pods import HostPort, OwnerRef
 from engine.model.policy import Policy
 from engine.simulation import preemptors
@@ -150,3 +151,9 @@ def test_on_random_clusters_each_certain_preemptor_starts():
         assert not preemptors.follow_to_start(cycles.timeline, keys), seed
         certain += len(keys)
     assert certain > 30
+
+
+def test_a_job_that_only_later_cycles_show_to_wait_gets_its_fix():
+    adviser = Adviser(beyond_its_minimum().snapshot, Policy(), NOW, followed="ml/owed")
+    [fix] = adviser.advise("ml/owed").fixes
+    assert fix.message.startswith("Raise the priority of queue lab from 0 to 1.")
