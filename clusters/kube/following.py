@@ -16,7 +16,7 @@ from clusters.kube.position import WATCH_FORBIDDEN, Cursor, Position, unwatched
 from clusters.kube.watching import Ending, Event, Watch, is_forbidden
 from manifests import KINDS, InputError, Kind, Objects, decode_objects
 from manifests.interning import marks_eviction
-from manifests.kinds import LISTED_KINDS
+from manifests.kinds import LISTED_KINDS, find_kind
 from manifests.schema.kind import AnyObject
 from manifests.schema.pods import PodObject
 
@@ -27,6 +27,11 @@ Result = TypeVar("Result")
 
 # Spread, so that clusters which were added together are not listed together.
 CHECK_SECONDS = (1800, 3600)
+_ALWAYS_WATCHED = {
+    "Pod",
+    "PodGroup",
+    "Node",
+}  # The log needs each of these, however short its life.
 
 
 @dataclass
@@ -36,6 +41,11 @@ class Passed:
     deleted: list[tuple[Kind, AnyObject]] = field(default_factory=list)
     # By UID, as first marked: the kubelet soon overwrites Volcano's condition.
     evicted: dict[str, PodObject] = field(default_factory=dict)
+
+    def owner_kinds(self) -> set[str]:
+        owned = (getattr(item.metadata, "owner_references", ()) for _, item in self.deleted)
+        kinds = (find_kind(ref.api_version, ref.kind) for refs in owned for ref in refs)
+        return {kind.name for kind in kinds if kind}
 
 
 class Follower:
@@ -92,20 +102,37 @@ class Follower:
         self.position.just_listed = "Pod" in self._listed and not self.needs_rest
 
     def _round(self) -> None:
-        heads = {kind.name: self._head(kind) for kind in LISTED_KINDS}
+        heads = {kind.name: head for kind in LISTED_KINDS if (head := self._head(kind))}
+        # A kind that had no objects and has none needs no watch, unless one came and went as the
+        # owner of something that the log must name.
+        empty = {name for name, head in heads.items() if self._stays_empty(KINDS[name], head)}
+        wanted = heads.keys() - empty
+        while wanted:
+            self._watch({name: head for name, head in heads.items() if name in wanted})
+            wanted = empty & self.passed.owner_kinds()
+            empty -= wanted
+        for name, head in heads.items():
+            if name in empty:
+                cursor = self.position.cursors[name]
+                cursor.seen = cursor.held = head.version
+            # A cache that lags, or an etcd that was swapped, mostly shows in the count.
+            elif head.size not in (None, self.objects.count(KINDS[name])):
+                self._doubt(name, "the server counts other objects")
+
+    def _stays_empty(self, kind: Kind, head: listing.Head) -> bool:
+        unbroken = kind.name in self._unbroken - _ALWAYS_WATCHED
+        return unbroken and head.size == self.objects.count(kind) == 0
+
+    def _watch(self, heads: dict[str, listing.Head]) -> None:
         cursors = self.position.cursors
         watches = [
             Watch(KINDS[name], cursors[name].api_version, cursors[name].seen, head.version)
             for name, head in heads.items()
-            if head and self._has_news(KINDS[name], head)
+            if self._has_news(KINDS[name], head)
         ]
         endings = _at_once(lambda watch: watch.run(self._client, self.objects), watches)
         for watch, ending in zip(watches, endings, strict=True):
             self._apply(watch, ending)
-        for name, head in heads.items():
-            # A cache that lags, or an etcd that was swapped, mostly shows in the count.
-            if head and head.size not in (None, self.objects.count(KINDS[name])):
-                self._doubt(name, "the server counts other objects")
 
     def _head(self, kind: Kind) -> listing.Head | None:
         """Up to where the kind is to be watched. One that is in doubt is listed first."""

@@ -57,9 +57,14 @@ NOTIFICATIONS = Lane("notifications", slots=2)
 LANES = (QUESTIONS, REPLAYS, FORECASTS, NOTIFICATIONS)
 
 
+def sync_slots() -> int:
+    """A sync mostly waits for its API server, and one that hangs must not stop the others."""
+    return max(2, settings.CELERY_WORKER_CONCURRENCY)
+
+
 def syncs_of(worker: str) -> Lane:
     """Its slots are the worker's own processes, however many workers share the home."""
-    return Lane(f"syncs-{quote(worker, safe='')}", settings.CELERY_WORKER_CONCURRENCY)
+    return Lane(f"syncs-{quote(worker, safe='')}", sync_slots())
 
 
 def lane_of(kind: str) -> Lane:

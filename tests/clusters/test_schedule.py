@@ -120,7 +120,9 @@ def test_a_turn_that_runs_out_of_time_retries_one_cluster_and_wakes_the_next(
 
 def test_a_sync_that_finds_no_slot_in_its_own_worker_leaves_its_process_free(synced, settings):
     settings.CELERY_WORKER_CONCURRENCY = 1
-    with lanes.syncs_of("a@host").slot():
+    lane = lanes.syncs_of("a@host")
+    with lane.slot(), lane.slot() as second:
+        assert second, "Even one process gives two slots."
         sync.sync_in_turn("a@host")
         assert synced == []
         sync.sync_in_turn("b/c@host")

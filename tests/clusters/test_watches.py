@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from contextlib import suppress
 from datetime import timedelta
 from itertools import count
@@ -312,6 +313,39 @@ def test_a_job_that_comes_and_goes_between_the_reading_of_podgroups_and_pods(kub
     sync(live)
     sync(live)
     assert logged("brief") == [(2, 0, True)]
+
+
+def test_an_empty_kind_is_watched_only_for_the_owner_of_what_has_gone(kube, live, proxy, lists):
+    def brief(api_version, kind, spec, owner=None):
+        made = item(api_version, kind, "web", spec=spec)
+        made["metadata"] |= {"namespace": "vision", "ownerReferences": refs(owner)}
+        return kube.create(made)
+
+    def refs(owner):
+        if not owner:
+            return []
+        named = {key: owner[key] for key in ("apiVersion", "kind")}
+        return [named | {"name": "web", "uid": owner["metadata"]["uid"], "controller": True}]
+
+    containers = [{"name": "main", "image": "busybox"}]
+    template = {"metadata": {"labels": {"a": "b"}}, "spec": {"containers": containers}}
+    spec = {"selector": {"matchLabels": {"a": "b"}}, "template": template}
+    deployment = brief("apps/v1", "Deployment", spec)
+    replicas = brief("apps/v1", "ReplicaSet", spec, deployment)
+    unrelated = brief("apps/v1", "StatefulSet", spec)
+    group, pod = scenario.running("podgroup-1", 2)
+    group["metadata"]["ownerReferences"] = refs(replicas)
+    kube_objects.load(kube, [group, pod])
+    delete(kube, pod, group, replicas, deployment, unrelated)
+
+    assert lists() == set()
+    watched = {re.findall(r"(\w+)\?", path)[0] for path, _ in proxy.calls if is_watch(path)}
+    assert {"deployments", "replicasets"} <= watched
+    assert "statefulsets" not in watched
+    assert logged("web") == [(2, 0, True)]
+
+    brief("apps/v1", "StatefulSet", spec)
+    assert lists() == set()
 
 
 @pytest.mark.sqlite_only
