@@ -14,6 +14,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from datetime import UTC, datetime
 from pathlib import Path
 
 from benchmarks.clusters import cluster_file
@@ -30,6 +31,10 @@ ROUTES = ("", "jobs/", "jobs/?verdict=held", "queues/", "accelerators/", "evicti
 
 def add(stack, name):
     stack.api("POST", "clusters/", json={"name": name, "context": name}).raise_for_status()
+
+
+def observed_at(cluster):
+    return datetime.fromisoformat(cluster["freshness"]["observed_at"])
 
 
 def report_one_sync(stack, name):
@@ -81,6 +86,9 @@ def soak(kube, stack, names, pods, options):
     for name in names[1:]:  # One by one, since each begins with a list of everything.
         add(stack, name)
         stack.wait_for(f"clusters/{name}/", lambda c: c["freshness"]["observed_at"], seconds=600)
+    added = datetime.now(UTC)
+    for name in names:  # Those lists have left a backlog.
+        stack.wait_for(f"clusters/{name}/", lambda c: observed_at(c) > added, seconds=600)
     stop = threading.Event()
     with ThreadPoolExecutor(2) as pool:
         loads = [pool.submit(load_api, stack, names, options.rate / 2, stop) for _ in range(2)]

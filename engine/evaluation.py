@@ -16,7 +16,7 @@ from engine.model.reasons import NoPodGroup
 from engine.model.results import Decisions, Finding, JobResult
 from engine.model.snapshot import Snapshot
 from engine.simulation.preemptors import is_small
-from engine.simulation.verdicts import decide
+from engine.simulation.verdicts import decide, decide_with_cycles
 from engine.volcano.doubts.conditions import add_contradictions
 from engine.volcano.extender import reach_of
 
@@ -28,11 +28,21 @@ class Evaluation(Struct, frozen=True):
 
 
 def evaluate(
-    snapshot: Snapshot, policy: Policy, now: datetime, usage: DeviceUsage | None = None
+    snapshot: Snapshot,
+    policy: Policy,
+    now: datetime,
+    usage: DeviceUsage | None = None,
+    *,
+    lives_on: bool = False,
 ) -> Evaluation:
-    """The way into the engine. Each step reads what those before it worked out."""
+    """The way into the engine. Each step reads what those before it worked out.
+
+    A process that `lives_on` has the cycles' memory freed at once. A command leaves it to its exit.
+    """
     usage = usage or DeviceUsage(snapshot, Converter(policy.accelerator_mappings))
-    decisions = decide(snapshot, policy, now, usage=usage)
+    decisions, cycles = decide_with_cycles(snapshot, policy, now, usage=usage)
+    if lives_on:
+        cycles.close()
     add_contradictions(snapshot, decisions)
     JobDevices(usage).add_models(decisions.jobs)
     inventory = take_inventory(usage, policy, reach_of(snapshot.scheduler))

@@ -125,12 +125,8 @@ class Objects:
         """With those that were left out."""
         return len(self._held[kind.schema]) + len(self.findings.get(kind.name, ()))
 
-    def sort(self, kind: Kind) -> None:
-        """Into the order in which they are stored."""
-        self._held[kind.schema] = dict(self.by_name(kind))
-
-    def by_name(self, kind: Kind) -> list[tuple[tuple[str, str], AnyObject]]:
-        return sorted(self._held[kind.schema].items(), key=itemgetter(0))
+    def by_name(self, kind: Kind) -> list[AnyObject]:
+        return [item for _, item in sorted(self._held[kind.schema].items(), key=itemgetter(0))]
 
     def read(self, kind: Kind, raw: Raw) -> AnyObject:
         """The object, with nothing in it that must not be kept."""

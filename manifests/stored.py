@@ -54,7 +54,7 @@ def encode_objects(objects: Objects) -> bytes:
         kinds = [kind for kind in KINDS.values() if objects.of(kind.schema)]
         for kind in kinds:
             file.write(b'%b"%b":[' % (b"" if kind is kinds[0] else b",", kind.name.encode()))
-            items = [item for _, item in objects.by_name(kind)]
+            items = objects.by_name(kind)
             # In batches, since all the JSON at once would double the memory.
             for start in range(0, len(items), _BATCH):
                 batch = _ENCODER.encode(items[start : start + _BATCH])

@@ -13,3 +13,5 @@ reverse("healthz")
 # What is loaded stays. Left out of collections, it is shared by the web processes, and they end
 # sooner.
 gc.freeze()
+# A page makes thousands of objects that end with it, and the collector would go through them.
+gc.set_threshold(20_000)

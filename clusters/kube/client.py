@@ -78,7 +78,7 @@ class KubeClient:
             reply = self._send(method, target, headers, body, read_seconds)
             if reply.status < HTTPStatus.MULTIPLE_CHOICES:
                 return reply
-            error = refusal(reply.status, reply.data, _retry_after(reply))
+            said, seconds = reply.data, _retry_after(reply)
             # After either answer the server has done nothing, so a write may be repeated too.
             if reply.status == HTTPStatus.UNAUTHORIZED and not reloaded:
                 reloaded = True
@@ -86,12 +86,13 @@ class KubeClient:
                 self._open()  # The token may have been rotated since it was read.
             elif (
                 reply.status == HTTPStatus.TOO_MANY_REQUESTS
-                and waited + error.retry_after_seconds <= THROTTLED_SECONDS
+                and waited + seconds <= THROTTLED_SECONDS
             ):
-                waited += error.retry_after_seconds
-                time.sleep(error.retry_after_seconds)
+                waited += seconds
+                time.sleep(seconds)
             else:
-                raise error
+                # Not by a variable, which would tie all that the callers hold into a cycle.
+                raise refusal(reply.status, said, seconds)
 
     @contextmanager
     def _answering(self) -> Iterator[None]:

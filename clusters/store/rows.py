@@ -95,7 +95,7 @@ class Rewrite:
 
     def _changed(self, rows: Iterable[Row]) -> Iterator[Row]:
         for row in rows:
-            digest = digest_of(msgspec.json.encode((RELEASE, row)))
+            digest = digest_of(msgspec.json.encode((RELEASE, *row.values())))
             if self._unmatched.pop(row["key"], None) != digest:
                 yield {**row, "report": self._report(row["report"]), "digest": digest}
 

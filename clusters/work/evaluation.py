@@ -52,7 +52,7 @@ def evaluate_inputs(inputs: Inputs) -> bool:
     snapshot = replace(inputs, extender_works=extender.works).completed(snapshot)
     started = time.perf_counter()
     usage = DeviceUsage(snapshot, Converter(policy.accelerator_mappings))
-    evaluation = evaluate(snapshot, policy, inputs.now(snapshot), usage)
+    evaluation = evaluate(snapshot, policy, inputs.now(snapshot), usage, lives_on=True)
     cycle_seconds = time.perf_counter() - started
     # Worked out before the transaction, where there is time, and stored within it.
     rules = refresh.prepare(cluster, snapshot, policy, evaluation, observed_at)

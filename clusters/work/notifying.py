@@ -24,6 +24,8 @@ def due_targets() -> QuerySet[Target]:
 
 
 def send_due() -> None:
+    if not Target.objects.exists():  # It runs each second, and the next query is slow to build.
+        return
     now = timezone.now()
     taken = Q(held_until__gt=now) | Q(queued_until__gt=now)
     due = list(due_targets().exclude(taken).order_by("next_look_at").values_list("pk", "error"))

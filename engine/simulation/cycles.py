@@ -80,6 +80,10 @@ class Cycles:
         self._follow_preemptors()
         self._mark_idle_holders()
 
+    def close(self) -> None:
+        for cycle in self._opening:
+            cycle.session.close()
+
     def _coming_pods(self, first: Cycle, causes: Causes) -> dict[Job, list[Pod]]:
         ledger = first.ledger
         coming = {j: list(assumed_pods(ledger, j)) for j in awaiting_pods(ledger, first.endings)}

@@ -26,6 +26,13 @@ class Session:
         # What the first failed attempt of each job ran into, by action.
         self.obstacles: dict[tuple[Job, str], PreemptDidNotHelp | ReclaimDidNotHelp] = {}
 
+    def close(self) -> None:
+        """Its parts refer to one another, and the collector takes thrice as long to free them."""
+        for job in self.ledger.jobs:
+            job.tasks = []
+        vars(self.ledger).clear()
+        vars(self).clear()
+
     @cached_property
     def network(self) -> Network:
         plugins = (plugin for plugin in self.filter.plugins if isinstance(plugin, Network))
