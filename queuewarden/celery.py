@@ -38,9 +38,9 @@ def freeze_loaded_code(**_: object) -> None:
 @signals.worker_init.connect
 def prepare_worker(sender: Any, **_: object) -> None:
     """By a signal, so that the lanes get their processes however the worker is started."""
-    from clusters.work.lanes import LANES, sync_slots
+    from clusters.work.lanes import LANES, SPARE_SYNC_SLOTS
 
-    sender.concurrency = max(sender.concurrency, sync_slots()) + sum(lane.slots for lane in LANES)
+    sender.concurrency += SPARE_SYNC_SLOTS + sum(lane.slots for lane in LANES)
     processes = sender.concurrency
 
     def mark_unless_stuck(**_: object) -> None:

@@ -3,7 +3,7 @@
 import logging
 import random
 from collections.abc import Callable, Collection
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from itertools import compress
 from typing import TypeVar
@@ -27,6 +27,7 @@ Result = TypeVar("Result")
 
 # Spread, so that clusters which were added together are not listed together.
 CHECK_SECONDS = (1800, 3600)
+PROMPT_SECONDS = 0.7  # A watch that ends with an event is over by then.
 _ALWAYS_WATCHED = {
     "Pod",
     "PodGroup",
@@ -49,12 +50,22 @@ class Passed:
 
 
 class Follower:
-    """One sync's reading. It changes `objects` and `position`, which are stored together."""
+    """One sync's reading. It changes `objects` and `position`, which are stored together.
 
-    def __init__(self, client: KubeClient, origin: str, user_key: str, now: float) -> None:
+    `on_wait` is called when the server keeps it waiting, as it does for a bookmark.
+    """
+
+    def __init__(
+        self,
+        client: KubeClient,
+        origin: str,
+        user_key: str,
+        now: float,
+        on_wait: Callable[[], None],
+    ) -> None:
         self.objects, self.passed = Objects(user_key), Passed()
         self.position = Position(origin, now + random.uniform(*CHECK_SECONDS))  # noqa: S311
-        self._client, self._now = client, now
+        self._client, self._now, self._on_wait = client, now, on_wait
         self._doubted = set(KINDS)  # to be listed
         self._listed: set[str] = set()
         self._unbroken: set[str] = set()  # no event of these is lost
@@ -130,7 +141,7 @@ class Follower:
             for name, head in heads.items()
             if self._has_news(KINDS[name], head)
         ]
-        endings = _at_once(lambda watch: watch.run(self._client, self.objects), watches)
+        endings = self._at_once(lambda watch: watch.run(self._client, self.objects), watches)
         for watch, ending in zip(watches, endings, strict=True):
             self._apply(watch, ending)
 
@@ -235,13 +246,15 @@ class Follower:
         else:
             untried, known = untried.union(known[1:]), []
         names = sorted(untried)
-        self.position.forbidden = known + list(compress(names, _at_once(refused, names)))
+        self.position.forbidden = known + list(compress(names, self._at_once(refused, names)))
         self.objects.findings.pop(WATCH_FORBIDDEN, None)
         if self.position.forbidden:
             self.objects.findings[WATCH_FORBIDDEN] = [unwatched(self.position.forbidden)]
 
-
-def _at_once(work: Callable[[T], Result], items: Collection[T]) -> list[Result]:
-    """A watch may wait two seconds for its bookmark, so all wait together."""
-    with ThreadPoolExecutor(len(KINDS)) as pool:
-        return list(pool.map(work, items))
+    def _at_once(self, work: Callable[[T], Result], items: Collection[T]) -> list[Result]:
+        """A watch may wait two seconds for its bookmark, so all wait together."""
+        with ThreadPoolExecutor(len(KINDS)) as pool:
+            futures = [pool.submit(work, item) for item in items]
+            if wait(futures, PROMPT_SECONDS).not_done:
+                self._on_wait()
+            return [future.result() for future in futures]

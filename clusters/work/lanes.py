@@ -12,8 +12,9 @@ Celery gives a sync any idle process, so syncs have slots too, or they would tak
 
 import fcntl
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from typing import Self
 from urllib.parse import quote
 
 from django.conf import settings
@@ -55,16 +56,34 @@ REPLAYS = Lane("replays", slots=2, kinds=(Task.Kind.REPLAY,))
 FORECASTS = Lane("forecasts", slots=1)
 NOTIFICATIONS = Lane("notifications", slots=2)
 LANES = (QUESTIONS, REPLAYS, FORECASTS, NOTIFICATIONS)
+SPARE_SYNC_SLOTS = 1  # for a sync that only waits for its API server
 
 
-def sync_slots() -> int:
-    """A sync mostly waits for its API server, and one that hangs must not stop the others."""
-    return max(2, settings.CELERY_WORKER_CONCURRENCY)
+class SyncSlot:
+    """One of a worker's own, however many workers share the home. Use it in a `with`."""
 
+    def __init__(self, worker: str) -> None:
+        name = quote(worker, safe="")
+        self._usual = Lane(f"syncs-{name}", settings.CELERY_WORKER_CONCURRENCY)
+        self._spare = Lane(f"spare-{name}", SPARE_SYNC_SLOTS)
+        self._held = ExitStack()
+        self.is_ours = False
 
-def syncs_of(worker: str) -> Lane:
-    """Its slots are the worker's own processes, however many workers share the home."""
-    return Lane(f"syncs-{quote(worker, safe='')}", sync_slots())
+    def __enter__(self) -> Self:
+        self.is_ours = self._held.enter_context(self._usual.slot())
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._held.close()
+
+    def hand_on(self) -> bool:
+        """Move to a spare slot for the rest of this sync. False if none is free."""
+        with ExitStack() as spare:
+            if not (self.is_ours and spare.enter_context(self._spare.slot())):
+                return False
+            self._held.close()
+            self._held, self.is_ours = spare.pop_all(), False
+            return True
 
 
 def lane_of(kind: str) -> Lane:

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -32,28 +33,35 @@ TURN_SECONDS = 10
 
 def sync_in_turn(worker: str) -> None:
     """A sync's message only wakes a slot, which goes to the clusters that are due the longest."""
-    with lanes.syncs_of(worker).slot() as free:
-        if not free:
+    with lanes.SyncSlot(worker) as slot:
+        if not slot.is_ours:
             return  # Those that have the slots go on to this cluster.
+
+        def on_wait() -> None:
+            if slot.hand_on():
+                schedule.send_next_sync()
+
         ends = time.monotonic() + TURN_SECONDS
-        while time.monotonic() < ends and (state := schedule.waiting_for_sync().first()):
-            sync_cluster(state.pk)
+        while slot.is_ours and time.monotonic() < ends:
+            if not (state := schedule.waiting_for_sync().first()):
+                break
+            sync_cluster(state.pk, on_wait)
         for state in schedule.next_to_retry(leases.under_way(schedule.SYNC)):
-            sync_cluster(state.pk)
+            sync_cluster(state.pk, on_wait)
     schedule.send_next_sync()
 
 
-def sync_cluster(cluster_id: int) -> None:
+def sync_cluster(cluster_id: int, on_wait: Callable[[], None] = lambda: None) -> None:
     """Does nothing unless a sync is due and no other worker is at it."""
     due = schedule.due_for_sync().filter(pk=cluster_id).select_related("cluster")
     if not ClusterState.objects.filter(pk=cluster_id).exists():
         return
     with leases.hold(cluster_id, schedule.SYNC) as held, collector.paused():
         if held and (state := due.first()):
-            _sync(state.cluster)
+            _sync(state.cluster, on_wait)
 
 
-def _sync(cluster: Cluster) -> None:
+def _sync(cluster: Cluster, on_wait: Callable[[], None]) -> None:
     started_at, started = timezone.now(), time.monotonic()
 
     def record(error: str = "", retry_after_seconds: float = 0, *, rests: bool = True) -> None:
@@ -61,7 +69,7 @@ def _sync(cluster: Cluster) -> None:
         _record(cluster, started_at, seconds, error, retry_after_seconds, rests=rests)
 
     try:
-        reading, needs_rest = _read(cluster, started_at)
+        reading, needs_rest = _read(cluster, started_at, on_wait)
         is_newest = store_reading(reading)
     except KubeError as error:
         record(str(error), error.retry_after_seconds)
@@ -80,7 +88,9 @@ def _sync(cluster: Cluster) -> None:
         record(rests=needs_rest)
 
 
-def _read(cluster: Cluster, started_at: datetime) -> tuple[Reading, bool]:
+def _read(
+    cluster: Cluster, started_at: datetime, on_wait: Callable[[], None]
+) -> tuple[Reading, bool]:
     """And whether the API server needs a rest after it."""
     stored = StoredSnapshot.objects.filter(cluster=cluster).exclude(position=None)
     with consistent():
@@ -91,7 +101,8 @@ def _read(cluster: Cluster, started_at: datetime) -> tuple[Reading, bool]:
     with connect_cluster(cluster) as client:
         # Under any other of these, the stored objects are not those that a list would give.
         origin = [cluster.source, cluster.context, client.host, cluster.user_key, RELEASE]
-        follower = Follower(client, digest_of(msgspec.json.encode(origin)), cluster.user_key, now)
+        digest = digest_of(msgspec.json.encode(origin))
+        follower = Follower(client, digest, cluster.user_key, now, on_wait)
         # While the cluster was out of sight, anything may have been done to its etcd.
         after_gap = bool(state.sync_error) or now - since > (state.stale_after_seconds or 0)
         follower.resume(position, bytes(payload), check=after_gap)

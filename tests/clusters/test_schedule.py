@@ -83,8 +83,11 @@ def synced(db, sent, monkeypatch):
             failing_since=now if name in ("bad", "worse") else None,
         )
 
-    def sync_one(cluster):
+    def sync_one(cluster, on_wait):
         done.append(cluster.name)
+        if cluster.context == "slow":
+            on_wait()
+            sync.sync_in_turn("worker")  # as another process does meanwhile
         ClusterState.objects.filter(cluster=cluster).update(next_sync_at=now + timedelta(hours=1))
 
     monkeypatch.setattr(sync, "_sync", sync_one)
@@ -120,13 +123,24 @@ def test_a_turn_that_runs_out_of_time_retries_one_cluster_and_wakes_the_next(
 
 def test_a_sync_that_finds_no_slot_in_its_own_worker_leaves_its_process_free(synced, settings):
     settings.CELERY_WORKER_CONCURRENCY = 1
-    lane = lanes.syncs_of("a@host")
-    with lane.slot(), lane.slot() as second:
-        assert second, "Even one process gives two slots."
+    with lanes.SyncSlot("a@host"):
         sync.sync_in_turn("a@host")
         assert synced == []
         sync.sync_in_turn("b/c@host")
         assert synced[0] == "latest"
+
+
+def test_a_sync_that_waits_for_its_server_hands_its_slot_on_while_one_is_spare(
+    synced, sent, settings
+):
+    settings.CELERY_WORKER_CONCURRENCY = 1
+    Cluster.objects.filter(name__in=["latest", "later"]).update(context="slow")
+    ClusterState.objects.exclude(failing_since=None).delete()
+
+    sync.sync_in_turn("worker")
+
+    # The second found no spare slot, so it woke nobody and went on itself.
+    assert (synced, syncs(sent)) == (["latest", "later", "late"], ["later"])
 
 
 def test_a_lease_has_one_holder_until_it_expires(cluster):

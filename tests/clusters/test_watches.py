@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import threading
 from contextlib import suppress
 from datetime import timedelta
 from itertools import count
@@ -166,6 +167,18 @@ def test_a_bookmark_ends_the_watch_of_a_kind_whose_cache_moved_on(kube, live, pr
 
 
 @pytest.mark.sqlite_only
+def test_a_sync_says_when_a_watch_keeps_it_waiting(kube, live, proxy):
+    told = threading.Event()
+    kube_objects.load(kube, [scenario.group("new", 1)])
+    proxy.fault = lambda path: is_watch(path) and not told.wait(60)
+    ClusterState.objects.update(next_sync_at=timezone.now())
+
+    sync_module.sync_cluster(live.pk, told.set)
+
+    assert told.is_set()
+    assert stored(live) == freshly_listed(live)
+
+
 def test_a_cache_that_lags_is_found_out(kube, proxy, lists):
     kube_objects.load(kube, [scenario.node("gpu-2")])
     old = (200, {}, b'{"metadata": {"resourceVersion": "1"}}')
