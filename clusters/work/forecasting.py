@@ -18,7 +18,7 @@ from engine.simulation import BLOCKED, decide
 FORECAST = "forecast"  # a Celery task, and the purpose of its lease
 # The most of a processor that forecasts take, so that syncs keep theirs.
 SHARE_OF_ONE, SHARE_OF_ALL = 1 / 10, 1 / 4
-PAUSE = timedelta(seconds=30)  # between any two, while syncs wait for a worker
+PAUSE = timedelta(minutes=1)  # between any two, while syncs wait for a worker
 
 
 def due_for_forecast() -> QuerySet[ClusterState]:
