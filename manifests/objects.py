@@ -125,8 +125,14 @@ class Objects:
         """With those that were left out."""
         return len(self._held[kind.schema]) + len(self.findings.get(kind.name, ()))
 
+    def sort(self, kind: Kind) -> None:
+        """As they are stored and listed. Among a job's unequal pods, the order can break a tie."""
+        self._held[kind.schema] = dict(sorted(self._held[kind.schema].items(), key=itemgetter(0)))
+
     def by_name(self, kind: Kind) -> list[AnyObject]:
-        return [item for _, item in sorted(self._held[kind.schema].items(), key=itemgetter(0))]
+        held = self._held[kind.schema]
+        ordered = sorted(held)
+        return list(held.values()) if ordered == list(held) else [held[key] for key in ordered]
 
     def read(self, kind: Kind, raw: Raw) -> AnyObject:
         """The object, with nothing in it that must not be kept."""

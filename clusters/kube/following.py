@@ -198,6 +198,8 @@ class Follower:
             self._note(kind, event)
             if event.version > cursor.held:
                 self._change(kind, event)
+        if watch.events:
+            self.objects.sort(kind)
         cursor.seen, cursor.held = watch.reached, max(cursor.held, watch.reached)
         if ending is Ending.CAUGHT_UP:
             return

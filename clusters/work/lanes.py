@@ -77,7 +77,7 @@ class SyncSlot:
         self._held.close()
 
     def hand_on(self) -> bool:
-        """Move to a spare slot for the rest of this sync. False if none is free."""
+        """Move to a spare slot for the rest of the task. False if none is free."""
         with ExitStack() as spare:
             if not (self.is_ours and spare.enter_context(self._spare.slot())):
                 return False

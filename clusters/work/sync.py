@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 import msgspec
 from celery.exceptions import SoftTimeLimitExceeded
 from django.conf import settings
+from django.db import DatabaseError
 from django.db.models import Q
 from django.utils import timezone
 
@@ -45,10 +46,20 @@ def sync_in_turn(worker: str) -> None:
         while slot.is_ours and time.monotonic() < ends:
             if not (state := schedule.waiting_for_sync().first()):
                 break
-            sync_cluster(state.pk, on_wait)
+            _sync_and_go_on(state.pk, on_wait)
+        # Also in a spare slot, or they would starve where every sync hands its slot on.
         for state in schedule.next_to_retry(leases.under_way(schedule.SYNC)):
-            sync_cluster(state.pk, on_wait)
+            _sync_and_go_on(state.pk, on_wait)
     schedule.send_next_sync()
+
+
+def _sync_and_go_on(cluster_id: int, on_wait: Callable[[], None]) -> None:
+    try:
+        sync_cluster(cluster_id, on_wait)
+    except DatabaseError:
+        raise  # The cluster may still be due, and would be tried again at once.
+    except Exception:
+        logger.exception("The sync crashed.")
 
 
 def sync_cluster(cluster_id: int, on_wait: Callable[[], None] = lambda: None) -> None:

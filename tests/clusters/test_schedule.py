@@ -89,6 +89,8 @@ def synced(db, sent, monkeypatch):
             on_wait()
             sync.sync_in_turn("worker")  # as another process does meanwhile
         ClusterState.objects.filter(cluster=cluster).update(next_sync_at=now + timedelta(hours=1))
+        if cluster.context == "odd":
+            raise KeyError(cluster.name)
 
     monkeypatch.setattr(sync, "_sync", sync_one)
     return done
@@ -141,6 +143,13 @@ def test_a_sync_that_waits_for_its_server_hands_its_slot_on_while_one_is_spare(
 
     # The second found no spare slot, so it woke nobody and went on itself.
     assert (synced, syncs(sent)) == (["latest", "later", "late"], ["later"])
+
+
+def test_a_crash_in_one_cluster_does_not_end_the_turn(synced, caplog):
+    Cluster.objects.filter(name="latest").update(context="odd")
+    sync.sync_in_turn("worker")
+    assert synced == ["latest", "later", "late", "worse"]
+    assert "KeyError: 'latest'" in caplog.text
 
 
 def test_a_lease_has_one_holder_until_it_expires(cluster):
