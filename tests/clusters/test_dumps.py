@@ -24,9 +24,9 @@ def test_a_wrong_file_leaves_the_dump_as_it_is():
 def test_our_own_dump_is_evaluated_at_its_time_even_after_a_newer_one(monkeypatch):
     times, evaluate = [], evaluation.evaluate
 
-    def recording(snapshot, policy, now):
+    def recording(snapshot, policy, now, *more, **options):
         times.append(now)
-        return evaluate(snapshot, policy, now)
+        return evaluate(snapshot, policy, now, *more, **options)
 
     monkeypatch.setattr(evaluation, "evaluate", recording)
     files = scenario.as_dump(scenario.over_capability())

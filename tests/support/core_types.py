@@ -1,4 +1,4 @@
-"""Writes manifests/core_types.json from the installed Kubernetes client's models."""
+"""Writes manifests/files/core_types.json from the installed Kubernetes client's models."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from manifests import KINDS
 from manifests.files.keys import CORE_TYPES
 from tests.support.tools import ROOT
 
-PATH = ROOT / "manifests/core_types.json"
+PATH = ROOT / "manifests/files/core_types.json"
 
 
 def core_types():

@@ -67,7 +67,7 @@ def test_a_forecast_comes_after_the_verdict_and_only_in_its_lane(api, sent):
 
 @pytest.mark.parametrize(
     ("seconds_ago", "being_synced", "is_sent"),
-    [(9, False, False), (9, True, True), (40, False, True)],
+    [(9, False, False), (9, True, True), (70, False, True)],
 )
 def test_it_yields_for_a_while_to_syncs_that_wait(db, sent, seconds_ago, being_synced, is_sent):
     cluster, now = hourly_cluster(), timezone.now()
