@@ -54,6 +54,8 @@ def chart_value(values: Any, section: str, key: str) -> Any:
         return None
     if isinstance(found := values.get(section), dict) and found.get(key):
         return found[key]
+    if isinstance(found, str) and f"{key}:" in found:
+        raise InputError("needs a plain space after the colon", field=f"{section}.{key}")
     return next(filter(None, (chart_value(below, section, key) for below in values.values())), None)
 
 

@@ -51,3 +51,10 @@ def test_an_unknown_kind_is_named():
 def test_bad_json_is_refused_in_one_line(data, words):
     with pytest.raises(InputError, match=f"change.json: .*{words}"):
         read_change([("change.json", data)])
+
+
+@pytest.mark.parametrize("gap", ["\N{NO-BREAK SPACE}", ""])
+def test_a_value_that_yaml_reads_as_part_of_its_key_is_refused(gap):
+    text = f"basic:\n  image_tag_version:{gap}v1.16.0\n" + yaml.dump({"custom": VALUES["custom"]})
+    with pytest.raises(InputError, match=r"image_tag_version.*plain space"):
+        read_change([("values.yaml", text.encode())])
