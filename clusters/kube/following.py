@@ -28,11 +28,8 @@ Result = TypeVar("Result")
 # Spread, so that clusters which were added together are not listed together.
 CHECK_SECONDS = (1800, 3600)
 PROMPT_SECONDS = 0.7  # A watch that ends with an event is over by then.
-_ALWAYS_WATCHED = {
-    "Pod",
-    "PodGroup",
-    "Node",
-}  # The log needs each of these, however short its life.
+# The log needs each of these, however short its life.
+_ALWAYS_WATCHED = {"Pod", "PodGroup", "Node"}
 
 
 @dataclass
