@@ -4,7 +4,6 @@ import base64
 import hashlib
 from collections.abc import Collection, Iterable
 from datetime import datetime
-from operator import itemgetter
 from typing import Any, TypeVar
 
 import msgspec
@@ -63,6 +62,7 @@ class Objects:
         # By kind. Those under a kind that is read tell of objects that were left out.
         self.findings: dict[str, list[Finding]] = {}
         self._held: dict[type, dict[tuple[str, str], Any]] = {k.schema: {} for k in KINDS.values()}
+        self._unsorted: set[type] = set()
         self._interner = Interner()
         self._mounted_confs: set[tuple[str, str, str]] = set()  # namespace, ConfigMap and key
 
@@ -81,6 +81,7 @@ class Objects:
         other.lacks_placement, other.taken_at = self.lacks_placement, self.taken_at
         other.findings = {kind: list(found) for kind, found in self.findings.items()}
         other._held = {schema: dict(held) for schema, held in self._held.items()}
+        other._unsorted = set(self._unsorted)
         return other
 
     def add_page(self, kind_name: str, reply: bytes) -> str:
@@ -125,14 +126,12 @@ class Objects:
         """With those that were left out."""
         return len(self._held[kind.schema]) + len(self.findings.get(kind.name, ()))
 
-    def sort(self, kind: Kind) -> None:
-        """As they are stored and listed. Among a job's unequal pods, the order can break a tie."""
-        self._held[kind.schema] = dict(sorted(self._held[kind.schema].items(), key=itemgetter(0)))
-
-    def by_name(self, kind: Kind) -> list[AnyObject]:
-        held = self._held[kind.schema]
-        ordered = sorted(held)
-        return list(held.values()) if ordered == list(held) else [held[key] for key in ordered]
+    def sort(self) -> None:
+        """By name, as they are stored. Among a job's unequal pods, the order can break a tie."""
+        for schema in self._unsorted:
+            held = self._held[schema]
+            self._held[schema] = {key: held[key] for key in sorted(held)}
+        self._unsorted.clear()
 
     def read(self, kind: Kind, raw: Raw) -> AnyObject:
         """The object, with nothing in it that must not be kept."""
@@ -171,6 +170,7 @@ class Objects:
         key = metadata.namespace, metadata.name
         other = held.setdefault(key, item)
         if other is item:
+            self._unsorted.add(kind.schema)
             return
         if bool(other.metadata.uid) == bool(metadata.uid):
             held[key] = item
@@ -179,10 +179,11 @@ class Objects:
             held[key] = self._applied(kind, existing, manifest)
 
     def restore(self, kind: Kind, raws: Iterable[Raw]) -> None:
-        """Objects that were put before, and then stored."""
+        """Objects that were put before, and then sorted and stored."""
         if kind.schema is not PodObject:
             for raw in raws:
                 self.put(kind, decode(raw, kind.schema))
+            self._unsorted.discard(kind.schema)
             return
         pods = self._interner.share_stored(raws)
         self._held[PodObject] = {(pod.metadata.namespace, pod.metadata.name): pod for pod in pods}

@@ -38,6 +38,7 @@ class _Stored(Struct):
 
 def encode_objects(objects: Objects) -> bytes:
     """On one kind of processor, equal objects give equal bytes, however they were read."""
+    objects.sort()
     head = {
         "format": FORMAT,
         "from_files": objects.from_files,
@@ -54,7 +55,7 @@ def encode_objects(objects: Objects) -> bytes:
         kinds = [kind for kind in KINDS.values() if objects.of(kind.schema)]
         for kind in kinds:
             file.write(b'%b"%b":[' % (b"" if kind is kinds[0] else b",", kind.name.encode()))
-            items = objects.by_name(kind)
+            items = list(objects.of(kind.schema))
             # In batches, since all the JSON at once would double the memory.
             for start in range(0, len(items), _BATCH):
                 batch = _ENCODER.encode(items[start : start + _BATCH])

@@ -15,8 +15,8 @@ from clusters.history.sightings import Part, View
 from clusters.history.spans import OPEN, span_row
 from clusters.models import ClusterState, Job
 from clusters.store.rows import Insert, Row, batches
+from engine.accelerators import DeviceUsage
 from engine.model.policy import Policy
-from engine.model.snapshot import Snapshot
 from policies.models import Cluster
 
 _COLUMNS = [field.attname for field in LoggedJob._meta.concrete_fields]
@@ -24,7 +24,7 @@ _COLUMNS = [field.attname for field in LoggedJob._meta.concrete_fields]
 
 def record(
     cluster: Cluster,
-    snapshot: Snapshot,
+    usage: DeviceUsage,
     policy: Policy,
     observed_at: datetime,
     departed: Departures | None = None,
@@ -43,7 +43,7 @@ def record(
     retained = now - timedelta(days=settings.JOB_LOG_RETENTION_DAYS).total_seconds()
     moment = Moment(now, log.seen_at, max(log.not_before, retained))
     idle = Job.objects.filter(cluster=cluster, reserves=True, idle=True).order_by()
-    view = View(snapshot, policy, set(idle.values_list("key", flat=True)), departed or Departures())
+    view = View(usage, policy, set(idle.values_list("key", flat=True)), departed or Departures())
     courses = list(_courses(cluster, view, moment))
     spans = [span for course in courses for span in course.spans()]
     refs = [course.entry.ref for course in courses]

@@ -2,25 +2,28 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, cached_property
 from itertools import chain
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
 
 from clusters.history.departures import Departures
 from clusters.store.snapshots import digest_of
-from engine.accelerators import Converter, DeviceUsage, by_kind, matches_model, model_words
+from engine.accelerators import DeviceUsage, by_kind, matches_model, model_words
 from engine.model.pods import Pod, PodShape
 from engine.model.policy import Policy
 from engine.model.quantity import format_quantity
 from engine.model.requests import pod_request
 from engine.model.selectors import NodeTerm, Requirement, Selector
-from engine.model.snapshot import PodGroup, Snapshot
+from engine.model.snapshot import PodGroup
 
 _encode = msgspec.msgpack.Encoder().encode
+_CREATED = attrgetter("created")
+_COURSE = attrgetter("uid", "phase", "started", "ended", "preempted", "eviction")
 
 
 class Part(NamedTuple):
@@ -60,43 +63,41 @@ def price_of(prices: Mapping[str, Fraction], kind: str, model: str) -> float | N
 class Sighting:
     group: PodGroup  # the newest, where a restart has made it anew
     submitted: float
-    pods: list[Pod] = field(default_factory=list)
+    pods: list[Pod]
 
 
 class View:
     """A snapshot, and what has left the cluster since the one before."""
 
     def __init__(
-        self, snapshot: Snapshot, policy: Policy, idle: Collection[str], departed: Departures
+        self, usage: DeviceUsage, policy: Policy, idle: Collection[str], departed: Departures
     ) -> None:
         self.deleted_at = departed.deleted_at
         self._prices, self._idle = policy.prices, idle
-        converter = Converter(policy.accelerator_mappings)
-        self.usage = DeviceUsage(snapshot, converter)
-        self._left = DeviceUsage(departed.snapshot, converter)
+        self.usage, self._left = usage, usage.of(departed.snapshot)
         self._classes = {**self._left.classes, **self.usage.classes}
         self._parts_on = cache(self._parts)
         self._asked = cache(_asked)
 
     def jobs(self) -> dict[str, Sighting]:
         """By ref."""
-        now, left = self.usage.snapshot, self._left.snapshot
+        left = self._left.snapshot
         jobs: dict[str, Sighting] = {}
         by_name: dict[tuple[str, str], list[Sighting]] = defaultdict(list)
-        for group in chain(sorted(left.groups, key=lambda group: group.created), now.groups):
+        for group in chain(sorted(left.groups, key=_CREATED), self.usage.snapshot.groups):
             if group.from_manifest:
                 continue
             if (ref := ref_of(group)) in jobs:
                 jobs[ref].group = group
             else:
-                jobs[ref] = Sighting(group, group.created)
-                by_name[group.namespace, group.name].append(jobs[ref])
-        for pod in chain(left.pods, now.pods):
-            if not pod.from_template and (namesakes := by_name.get((pod.namespace, pod.group))):
-                job = namesakes[0]
-                for later in namesakes[1:]:
-                    job = later if later.submitted <= pod.created else job
-                job.pods.append(pod)
+                job = jobs[ref] = Sighting(group, group.created, [])
+                by_name[group.namespace, group.name].append(job)
+        for namesakes in by_name.values():
+            first = namesakes[0]
+            pods = chain(self._left.pods_of(first.group), self.usage.pods_of(first.group))
+            first.pods = [pod for pod in pods if not pod.from_template]
+            if len(namesakes) > 1:
+                _share_out(namesakes)
         return jobs
 
     def digest(self, job: Sighting) -> str:
@@ -104,10 +105,8 @@ class View:
         group = job.group
         if group.uid in self.deleted_at:
             return ""
-        pods = sorted(
-            (p.uid, p.phase, p.started, p.ended, is_evicted(p), p.node and self.parts(p))
-            for p in job.pods
-        )
+        parts_on, class_of = self._parts_on, self._classes.get
+        pods = [(_COURSE(p), p.node and parts_on(p.shape, class_of(p.node))) for p in job.pods]
         facts = group.uid, group.phase, group.queue, group.user, self.reserved_idle(group), pods
         return digest_of(_encode(facts))
 
@@ -185,6 +184,14 @@ class View:
 
     def _usage_of(self, group: PodGroup) -> DeviceUsage:
         return self._left if group.uid in self.deleted_at else self.usage
+
+
+def _share_out(namesakes: list[Sighting]) -> None:
+    """Each of the first one's pods goes to the last job that was submitted before it."""
+    pods, namesakes[0].pods = namesakes[0].pods, []
+    for pod in pods:
+        earlier = (job for job in reversed(namesakes) if job.submitted <= pod.created)
+        next(earlier, namesakes[0]).pods.append(pod)
 
 
 def is_evicted(pod: Pod) -> bool:

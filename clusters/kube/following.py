@@ -195,8 +195,6 @@ class Follower:
             self._note(kind, event)
             if event.version > cursor.held:
                 self._change(kind, event)
-        if watch.events:
-            self.objects.sort(kind)
         cursor.seen, cursor.held = watch.reached, max(cursor.held, watch.reached)
         if ending is Ending.CAUGHT_UP:
             return
@@ -208,13 +206,16 @@ class Follower:
             cursor.seen = cursor.held if kind.name in self._listed else 0
 
     def _change(self, kind: Kind, event: Event) -> None:
-        self.objects.remove(kind, event.namespace, event.name)
+        objects, name = self.objects, (event.namespace, event.name)
         if event.deleted:
-            return
-        if isinstance(event.item, tuple):
-            self.objects.leave_out(kind, *event.item)
+            objects.remove(kind, *name)
+        elif isinstance(event.item, tuple):
+            objects.remove(kind, *name)
+            objects.leave_out(kind, *event.item)
         else:
-            self.objects.put(kind, event.item)
+            if objects.get(kind.schema, *name) is None:  # Else it keeps its place in the order.
+                objects.remove(kind, *name)
+            objects.put(kind, event.item)
 
     def _note(self, kind: Kind, event: Event) -> None:
         item = event.item

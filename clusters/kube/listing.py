@@ -98,9 +98,13 @@ def head_of(client: KubeClient, kind: Kind, api_version: str) -> Head | None:
 
 
 def cached_version(client: KubeClient, kind: Kind, api_version: str) -> int | None:
-    """How far the server's watch cache has come. Version 0 asks it, for a name that none has."""
+    """How far the server's watch cache has come. Version 0 asks it, for a name that none has.
+
+    With a namespace too it looks up one key, and does not go through all objects.
+    """
     query = {"resourceVersion": "0", "fieldSelector": "metadata.name=-"}
-    return number_of(_names(client, kind, api_version, query).metadata.resource_version)
+    page = _names(client, kind, api_version, query, "default")
+    return number_of(page.metadata.resource_version)
 
 
 def number_of(version: str) -> int | None:
@@ -198,9 +202,13 @@ class _Names(msgspec.Struct):
 
 
 def _names(
-    client: KubeClient, kind: Kind, api_version: str, query: Mapping[str, str | int]
+    client: KubeClient,
+    kind: Kind,
+    api_version: str,
+    query: Mapping[str, str | int],
+    namespace: str = "",
 ) -> _Names:
-    path, seconds = kind.path_in(api_version), _first_answer_seconds(kind)
+    path, seconds = kind.path_in(api_version, namespace), _first_answer_seconds(kind)
     reply = client.request("GET", path, query=query, accept=NAMES_ONLY, read_seconds=seconds)
     return _decode(reply, _Names, kind)
 
@@ -216,7 +224,7 @@ def _read_conf(client: KubeClient, objects: Objects) -> None:
     """Other ConfigMaps are none of our business, so at most their names are read."""
     location = conf_location(objects)
     for namespace, name in [location] if location else list(_likely_confs(client)):
-        path = f"/api/v1/namespaces/{quote(namespace, safe='')}/configmaps"
+        path = _CONFIG_MAP.path_in(_CONFIG_MAP.api_version, quote(namespace, safe=""))
         page = client.request("GET", path, query={"fieldSelector": f"metadata.name={name}"})
         _add_page(objects, _CONFIG_MAP, page)
     # A role may allow only the scheduler's own namespace.

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from django.db.models import Max
 from django.utils import timezone
+from msgspec import Struct
 
 from clusters.models import ClusterState, Job, VerdictChange
 from clusters.store.names import url_names
@@ -45,6 +46,47 @@ def live_evictions(decisions: Decisions) -> tuple[Eviction, ...]:
     return decisions.evictions if decisions.live_evictions is None else decisions.live_evictions
 
 
+class JobDraft(Struct, array_like=True, gc=False):
+    key: str
+    job: JobResult
+    url_name: str
+    sort_key: str
+    waiting_since: datetime | None
+    syncs_since_prediction: int | None
+    devices: JobInventory | None
+    idle: bool
+
+    def row(self) -> Row:
+        job, devices = self.job, self.devices
+        namespace, codes = job.key.partition("/")[0], reason_codes(job)
+        return {
+            "key": job.key,
+            "uid": job.uid,
+            "name": job.name,
+            "url_name": self.url_name,
+            "namespace": namespace,
+            "queue": job.queue,
+            "user": job.user,
+            "hidden": job.hidden,
+            "verdict": leading_verdict(job),
+            "reason": codes[0] if codes else "",
+            "reason_codes": f" {' '.join(codes)} " if codes else "",
+            "policy_verdict": job.verdict,
+            "certain": job.certain,
+            "position": job.position,
+            "waiting_since": self.waiting_since,
+            "search": _search_text(job, namespace),
+            "sort_key": self.sort_key,
+            "syncs_since_prediction": self.syncs_since_prediction,
+            "prediction_missed": self.syncs_since_prediction == SYNCS_TO_START,
+            "devices": devices or {},
+            "uses": bool(devices and devices.used),
+            "reserves": bool(devices and devices.reserved),
+            "idle": self.idle,
+            "report": job_report(job),
+        }
+
+
 class JobRows:
     """Iterate once; its public attributes are complete after that."""
 
@@ -73,58 +115,31 @@ class JobRows:
         self.waiting_since: dict[str, datetime] = {}
         self.missed = 0
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[JobDraft]:
         stored = Job.objects.filter(cluster=self._inputs.cluster).order_by()
         known = {key: Before(*rest) for key, *rest in stored.values_list("key", *Before._fields)}
         for key, job in self._decisions.jobs.items():
             before = known.get(key)
-            yield self._row(job, before if before and before.uid == job.uid else None)
+            yield self._draft(job, before if before and before.uid == job.uid else None)
 
-    def _row(self, job: JobResult, before: Before | None) -> Row:
-        verdict, codes = leading_verdict(job), reason_codes(job)
-        namespace = job.key.partition("/")[0]
+    def _draft(self, job: JobResult, before: Before | None) -> JobDraft:
+        key, verdict = job.key, leading_verdict(job)
         syncs = self.predictions.follow(
             before.syncs_since_prediction if before else None,
             "finished" if job.hidden else verdict,
-            awaits_victims=verdict == "preempts" and job.key not in self._evicting,
+            awaits_victims=verdict == "preempts" and key not in self._evicting,
         )
-        missed = syncs == SYNCS_TO_START
-        self.missed += missed
+        self.missed += syncs == SYNCS_TO_START
         since = self._waiting_since(job, before) if verdict in BLOCKED and not job.hidden else None
         if since:
-            self.waiting_since[job.key] = since
+            self.waiting_since[key] = since
         was = (before.verdict, before.policy_verdict) if before else None
         if was != (verdict, job.verdict) and (before or not job.hidden):
             self._note_change(job, before)
         moment = since.timestamp() if since else job.created
-        self.sort_keys[job.key] = f"{_rank(job)}{max(0, int(moment)):012d}{job.key}"
-        devices = self._devices.get(job.key)
-        return {
-            "key": job.key,
-            "uid": job.uid,
-            "name": job.name,
-            "url_name": self._url_names[job.key],
-            "namespace": namespace,
-            "queue": job.queue,
-            "user": job.user,
-            "hidden": job.hidden,
-            "verdict": verdict,
-            "reason": codes[0] if codes else "",
-            "reason_codes": f" {' '.join(codes)} " if codes else "",
-            "policy_verdict": job.verdict,
-            "certain": job.certain,
-            "position": job.position,
-            "waiting_since": since,
-            "search": _search_text(job, namespace),
-            "sort_key": self.sort_keys[job.key],
-            "syncs_since_prediction": syncs,
-            "prediction_missed": missed,
-            "devices": devices or {},
-            "uses": bool(devices and devices.used),
-            "reserves": bool(devices and devices.reserved),
-            "idle": job.key in self._idle,
-            "report": job,
-        }
+        sort_key = self.sort_keys[key] = f"{_rank(job)}{max(0, int(moment)):012d}{key}"
+        url_name, devices = self._url_names[key], self._devices.get(key)
+        return JobDraft(key, job, url_name, sort_key, since, syncs, devices, key in self._idle)
 
     def _waiting_since(self, job: JobResult, before: Before | None) -> datetime:
         if before and before.waiting_since:

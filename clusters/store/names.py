@@ -3,8 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
+from msgspec import Struct
+
 from clusters.store.rows import Row
 from engine.accelerators import DeviceUsage
+from engine.model.pods import ENDED
 from engine.model.results import Decisions
 
 
@@ -24,24 +27,34 @@ def url_names(decisions: Decisions) -> dict[str, str]:
     }
 
 
-def alias_rows(
+class AliasDraft(Struct, array_like=True, gc=False):
+    key: str
+    sort_key: str
+    job_name: str
+    owner_name: str  # of one below the top owner
+    pods: list[tuple[str, str, str]]  # name, node and phase
+
+    def row(self) -> Row:
+        names = sorted({self.owner_name, *(name for name, _, _ in self.pods)} - {""})
+        nodes = sorted({node for _, node, phase in self.pods if node and phase not in ENDED})
+        namespace, stem = self.key.partition("/")[0], self.job_name.lower()
+        # All that sort between these two begin as they do.
+        has_stem = names[0].startswith(stem) and names[-1].startswith(stem)
+        return {
+            "key": self.key,
+            "sort_key": self.sort_key,
+            "stem": stem if has_stem else "",
+            "names": f" {namespace}/".join(["", *names]).lower() + " ",
+            "nodes": f" {' '.join(nodes)} ",
+            "report": {},
+        }
+
+
+def alias_drafts(
     usage: DeviceUsage, decisions: Decisions, sort_keys: Mapping[str, str]
-) -> Iterator[Row]:
+) -> Iterator[AliasDraft]:
     for group in usage.snapshot.groups:
-        key, pods = group.key, usage.pods_of(group)
-        names = {pod.name for pod in pods}
-        if group.owner and group.top_owner:
-            names.add(group.owner.name)
-        if names and key in sort_keys:
-            ordered, stem = sorted(names), decisions.jobs[key].name.lower()
-            # All that sort between these two begin as they do.
-            has_stem = ordered[0].startswith(stem) and ordered[-1].startswith(stem)
-            nodes = sorted({pod.node for pod in pods if pod.holds_room})
-            yield {
-                "key": key,
-                "sort_key": sort_keys[key],
-                "stem": stem if has_stem else "",
-                "names": f" {group.namespace}/".join(["", *ordered]).lower() + " ",
-                "nodes": f" {' '.join(nodes)} ",
-                "report": {},
-            }
+        key, pods = group.key, [(pod.name, pod.node, pod.phase) for pod in usage.pods_of(group)]
+        owner_name = group.owner.name if group.owner and group.top_owner else ""
+        if (pods or owner_name) and key in sort_keys:
+            yield AliasDraft(key, sort_keys[key], decisions.jobs[key].name, owner_name, pods)

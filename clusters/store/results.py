@@ -13,7 +13,7 @@ from clusters.store.counts import count, verdicts_by_queue, verdicts_with_childr
 from clusters.store.evictions import observed_rows, predicted_rows
 from clusters.store.jobs import JobRows
 from clusters.store.loops import follow_loops
-from clusters.store.names import alias_rows
+from clusters.store.names import alias_drafts
 from clusters.store.nodes import node_rows
 from clusters.store.rows import Insert, Rewrite, Row, storable
 from clusters.store.samples import take_samples
@@ -23,7 +23,7 @@ from engine.accelerators import DeviceUsage, devices_by_job, holders_by_node
 from engine.evaluation import Evaluation
 from engine.model.results import SEVERITIES, Decisions, Finding
 from engine.model.snapshot import Snapshot
-from engine.report import finding_json, job_report, queue_json
+from engine.report import finding_json, queue_json
 from engine.simulation import BLOCKED
 from policies.models import Cluster
 
@@ -50,8 +50,8 @@ def store_result(
     queues = list(_queue_rows(decisions, inventory["queues"]))
     samples = take_samples(cluster, queues, inputs.observed_at)
     tables: list[Rewrite | Insert] = [
-        Rewrite(models.Job, cluster, jobs, job_report),
-        Rewrite(models.JobAliases, cluster, alias_rows(usage, decisions, jobs.sort_keys)),
+        Rewrite(models.Job, cluster, jobs),
+        Rewrite(models.JobAliases, cluster, alias_drafts(usage, decisions, jobs.sort_keys)),
         Rewrite(models.QueueAccount, cluster, queues),
         Rewrite(models.PredictedEviction, cluster, predicted_rows(snapshot, decisions)),
         Rewrite(models.Finding, cluster, _finding_rows(findings)),

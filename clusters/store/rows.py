@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 from django.db import connection, models
@@ -74,30 +74,31 @@ class Insert:
                 cursor.executemany(self._sql, values)
 
 
-class Rewrite:
-    """What it takes to make a table of the result hold exactly these rows.
+class Draft(Protocol):
+    """All that a row is made from, as a struct. Few rows change, so this is what is compared."""
 
-    `report` words a row's report from the value in its place. That is dear and few rows change,
-    so the value is what is compared, with the release, since another may word it otherwise.
-    """
+    @property
+    def key(self) -> str: ...
+
+    def row(self) -> Row: ...
+
+
+class Rewrite:
+    """What it takes to make a table of the result hold exactly these rows."""
 
     def __init__(
-        self,
-        model: type[ResultRow],
-        cluster: Cluster,
-        rows: Iterable[Row],
-        report: Callable[[Any], object] = lambda worded: worded,
+        self, model: type[ResultRow], cluster: Cluster, rows: Iterable[Row | Draft]
     ) -> None:
-        self._report = report
         self._table = model._default_manager.filter(cluster=cluster).order_by()
         self._unmatched = dict(self._table.values_list("key", "digest"))
         self._insert = Insert(model, cluster, self._changed(rows))
 
-    def _changed(self, rows: Iterable[Row]) -> Iterator[Row]:
+    def _changed(self, rows: Iterable[Row | Draft]) -> Iterator[Row]:
         for row in rows:
-            digest = digest_of(msgspec.json.encode((RELEASE, *row.values())))
-            if self._unmatched.pop(row["key"], None) != digest:
-                yield {**row, "report": self._report(row["report"]), "digest": digest}
+            # Another release may make another row of the same draft.
+            digest = digest_of(msgspec.json.encode((RELEASE, row)))
+            if self._unmatched.pop(row["key"] if isinstance(row, dict) else row.key, "") != digest:
+                yield (row if isinstance(row, dict) else row.row()) | {"digest": digest}
 
     def write(self) -> None:
         for keys in batches(self._unmatched):

@@ -1,11 +1,13 @@
 """The one stored snapshot of each cluster, and the inputs of an evaluation."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
 
-from django.db import transaction
+from django.db import connection, transaction
 from msgspec import structs
 
 from clusters.models import ClusterState, Interlude, StoredSnapshot
@@ -48,6 +50,7 @@ class Reading:
 
     @classmethod
     def of(cls, cluster: Cluster, objects: Objects, observed_at: datetime) -> "Reading":
+        objects.sort()
         snapshot = build_snapshot(objects, **scheduler_settings(cluster))
         return cls(cluster, observed_at, encode_objects(objects), snapshot)
 
@@ -68,13 +71,14 @@ def store_reading(reading: Reading) -> bool:
         idle_before = long_idle(since, now)
         digest = digest_of(reading.payload + " ".join(idle_before).encode())
         if digest != state.snapshot_digest or since != before:
-            StoredSnapshot(
-                cluster=cluster,
-                payload=reading.payload,
-                podless_since=since,
-                idle_before=idle_before,
-                position=reading.position,
-            ).save()
+            with _bound_by_server():
+                StoredSnapshot(
+                    cluster=cluster,
+                    payload=reading.payload,
+                    podless_since=since,
+                    idle_before=idle_before,
+                    position=reading.position,
+                ).save()
         else:
             stored.update(position=reading.position)
         if reading.interlude:
@@ -83,6 +87,22 @@ def store_reading(reading: Reading) -> bool:
         state.snapshot_at, state.snapshot_digest = reading.observed_at, digest
         state.save(update_fields=["snapshot_at", "snapshot_digest"])
     return True
+
+
+@contextmanager
+def _bound_by_server() -> Iterator[None]:
+    """Django would write the megabytes into the SQL in hex, for PostgreSQL to parse."""
+    if connection.vendor != "postgresql":
+        yield
+        return
+    from psycopg import Cursor
+
+    driver = connection.connection
+    usual, driver.cursor_factory = driver.cursor_factory, Cursor
+    try:
+        yield
+    finally:
+        driver.cursor_factory = usual
 
 
 def observe_queues(cluster: Cluster, snapshot: Snapshot) -> None:

@@ -68,7 +68,8 @@ def evaluate_inputs(inputs: Inputs) -> bool:
     ):
         logger.info("Dropped a result that was overtaken.", extra={"cluster": cluster.name})
         return False
-    record = partial(log.record, cluster, news.marked(snapshot), policy, observed_at, news.departed)
+    marked = usage.of(news.marked(snapshot))
+    record = partial(log.record, cluster, marked, policy, observed_at, news.departed)
     _follow(cluster, "The job log", record)
 
     def apply() -> None:

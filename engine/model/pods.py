@@ -8,6 +8,8 @@ from msgspec import Struct
 from engine.model.quantity import Resources
 from engine.model.selectors import Labels, NodeTerm, Selector, Toleration
 
+ENDED = ("Succeeded", "Failed")  # phases
+
 
 class Container(Struct, frozen=True):
     name: str
@@ -167,7 +169,7 @@ class Pod(Struct, frozen=True, gc=False):
 
     @property
     def holds_room(self) -> bool:
-        return bool(self.node) and self.phase not in ("Succeeded", "Failed")
+        return bool(self.node) and self.phase not in ENDED
 
 
 def combine_containers(parts: list[tuple[str, Resources]]) -> dict[str, Fraction]:

@@ -41,5 +41,6 @@ class Kind(Struct, frozen=True):
         """Where the API server lists it, across all namespaces."""
         return self.path_in(self.api_version)
 
-    def path_in(self, api_version: str) -> str:
-        return f"/{'apis' if self.api_group else 'api'}/{api_version}/{self.plural}"
+    def path_in(self, api_version: str, namespace: str = "") -> str:
+        within = f"namespaces/{namespace}/" if namespace and self.namespaced else ""
+        return f"/{'apis' if self.api_group else 'api'}/{api_version}/{within}{self.plural}"

@@ -14,6 +14,7 @@ from clusters.models import UsageSample
 from clusters.store.rows import Insert, Row
 from clusters.store.snapshots import digest_of
 from clusters.work.inputs import load_inputs
+from engine.accelerators import Converter, DeviceUsage
 from engine.model.policy import Policy
 from engine.model.snapshot import Snapshot
 from policies.models import Cluster
@@ -58,7 +59,8 @@ def make_up_history(cluster: Cluster) -> None:
     snapshot, end = inputs.snapshot(), inputs.observed_at.timestamp()
     start = end - LENGTH
     JobLog.objects.create(cluster=cluster, not_before=start)
-    log.record(cluster, snapshot, inputs.policy, inputs.observed_at)
+    usage = DeviceUsage(snapshot, Converter(inputs.policy.accelerator_mappings))
+    log.record(cluster, usage, inputs.policy, inputs.observed_at)
     JobLog.objects.filter(cluster=cluster).update(
         begins_at=start, first_seen_at=start, made_up_until=end
     )

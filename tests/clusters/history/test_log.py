@@ -10,6 +10,7 @@ from clusters.history.departures import Deleted, departures
 from clusters.history.models import LoggedJob, Span
 from clusters.history.timed import jobs_of_period
 from clusters.work.retention import prune_cluster
+from engine.accelerators import Converter, DeviceUsage
 from manifests import Objects
 from manifests.kinds import find_kind
 from policies import edits
@@ -145,8 +146,9 @@ def test_what_came_and_went_between_two_looks_counts_once(cluster):
         for kind, (item, hours) in zip(kinds, gone, strict=True)
     ]
     snapshot, policy = scenario.reading(cluster, base()).snapshot, current_policy(cluster).policy
+    usage = DeviceUsage(snapshot, Converter(policy.accelerator_mappings))
     for hour in (8, 9):  # A worker that is killed gets the same news again.
-        assert log.record(cluster, snapshot, policy, at(hour), departures(deleted, present))
+        assert log.record(cluster, usage, policy, at(hour), departures(deleted, present))
 
     report, entry = used(cluster, 0, 9, "model"), LoggedJob.objects.get()
     assert [(row.name, row.device_hours, row.lost_hours) for row in report.results] == [
