@@ -6,7 +6,6 @@ from sys import intern
 from typing import Any
 
 from msgspec import Raw
-from msgspec.structs import astuple
 
 from engine.model.quantity import parse_quantity
 from engine.text import redact
@@ -36,7 +35,7 @@ class Interner:
     def share(self, pod: PodObject) -> None:
         spec, status, metadata = pod.spec, pod.status, pod.metadata
         if spec.node_name:
-            pod.node, spec.node_name = spec.node_name, ""
+            pod.node, spec.node_name = intern(spec.node_name), ""
             if spec.affinity and any(ref.kind == "DaemonSet" for ref in metadata.owner_references):
                 # It names the pod's own node, and has done its work.
                 spec.affinity.node_affinity = None
@@ -72,20 +71,23 @@ class Interner:
         specs: dict[bytes, PodSpec] = {}
         last = PodObject(Metadata(), PodSpec(()))
         for raw in raws:
-            metadata, written, *rest = astuple(decode(raw, _StoredPod))
-            if (spec := specs.get(key := bytes(written))) is None:
+            pod = decode(raw, _StoredPod)
+            metadata, status = pod.metadata, pod.status
+            if (spec := specs.get(key := bytes(pod.spec))) is None:
                 _bound(specs)
-                spec = specs[key] = _sharing_with(decode(written, PodSpec), last.spec)
+                spec = specs[key] = _sharing_with(decode(pod.spec, PodSpec), last.spec)
+            metadata.namespace = intern(metadata.namespace)
             if metadata.labels == last.metadata.labels:
                 metadata.labels = last.metadata.labels
             _share_owners(metadata, last.metadata)
-            last = PodObject(metadata, spec, *rest)
-            for condition in last.status.conditions:  # An earlier release kept them whole.
+            for condition in status.conditions:  # An earlier release kept them whole.
                 condition.message = redact(condition.message)
+            last = PodObject(metadata, spec, status, intern(pod.node), pod.process, pod.scheduled)
             yield last
 
     def share_node(self, node: NodeObject) -> None:
         """Nodes have the same hundred labels, and the same images."""
+        node.metadata.name = intern(node.metadata.name)
         node.metadata.labels = _interned(node.metadata.labels)
         for image in node.status.images:
             image.names = self._images.setdefault(image.names, image.names)

@@ -4,6 +4,7 @@ import base64
 import hashlib
 from collections.abc import Collection, Iterable
 from datetime import datetime
+from sys import intern
 from typing import Any, TypeVar
 
 import msgspec
@@ -158,7 +159,7 @@ class Objects:
     def put(self, kind: Kind, item: AnyObject) -> None:
         """Of two objects with one name the later counts, unless just one of them is a manifest."""
         held, metadata = self._held[kind.schema], item.metadata
-        metadata.namespace = (metadata.namespace or "default") if kind.namespaced else ""
+        metadata.namespace = intern(metadata.namespace or "default") if kind.namespaced else ""
         if type(item) is PodObject:
             self._interner.share(item)
             if item.process:
