@@ -59,7 +59,7 @@ def in_full(
     result = decisions.jobs[job]
     reasons = (*result.reasons, *(result.live.reasons if result.live else ()))
     cut = any(getattr(r, "more_holders", 0) or getattr(r, "more_shielded", 0) for r in reasons)
-    preempts = "preempts" in (result.verdict, (result.live or result).verdict)
+    preempts = "preempts" in (result.verdict, result.leading_verdict)
     # On a small cluster every preemptor has been followed.
     if not cut and (not preempts or is_small(snapshot)):
         return result

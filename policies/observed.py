@@ -65,8 +65,9 @@ def overridden(queue: Queue | None, override: QueueOverride) -> list[Overridden]
 
 def drift_by_queue(cluster: Cluster, names: Collection[str]) -> dict[str, list[Overridden]]:
     """For each of these queues that has any, the overrides that differ from the cluster."""
-    found = {row.name: row.queue for row in cluster.observed_queues.filter(name__in=names)}
     rows = cluster.queue_policies.filter(name__in=names).prefetch_related("resources", "caps")
+    observed = cluster.observed_queues.filter(name__in=[row.name for row in rows])
+    found = {row.name: row.queue for row in observed}
     drift = {
         row.name: [value for value in overridden(found.get(row.name), row.override) if value.drifts]
         for row in rows

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
-from clusters.store.jobs import leading_verdict, live_evictions, reason_codes
+from clusters.store.jobs import live_evictions, reason_codes
 from clusters.store.waits import Waits
 from engine.evaluation import Evaluation
 from engine.model.inventory import Inventory
@@ -42,10 +42,11 @@ def count(
 ) -> Counts:
     decisions = evaluation.decisions
     shown = [job for job in decisions.jobs.values() if not job.hidden]
+    explained = [job for job in shown if job.reasons or job.live]
     return Counts(
         jobs=len(shown),
-        verdicts=Counter(map(leading_verdict, shown)),
-        reasons=Counter(code for job in shown for code in reason_codes(job)),
+        verdicts=Counter(job.leading_verdict for job in shown),
+        reasons=Counter(code for job in explained for code in reason_codes(job)),
         namespaces=sorted({job.key.partition("/")[0] for job in shown}),
         uncertain=sum(not job.certain for job in shown),
         hidden=len(decisions.jobs) - len(shown),
@@ -86,7 +87,7 @@ def verdicts_by_queue(decisions: Decisions) -> defaultdict[str, Counter[str]]:
     verdicts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for job in decisions.jobs.values():
         if not job.hidden:
-            verdicts[job.queue][leading_verdict(job)] += 1
+            verdicts[job.queue][job.leading_verdict] += 1
     return verdicts
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from clusters.models import PredictedEviction
-from clusters.store.jobs import leading_verdict, live_evictions
+from clusters.store.jobs import live_evictions
 from clusters.store.names import name_of
 from clusters.store.predictions import STARTED
 from clusters.store.rows import Row
@@ -81,7 +81,7 @@ def _heirs(snapshot: Snapshot, decisions: Decisions) -> dict[str, str]:
             continue
         job = decisions.jobs.get(f"{pod.namespace}/{pod.group}")
         node = pod.nominated_node or decisions.placements.get(pod.key)
-        if node and job and leading_verdict(job) == "preempts":
+        if node and job and job.leading_verdict == "preempts":
             jobs.setdefault(node, set()).add(job.key)
     return {node: keys.pop() for node, keys in jobs.items() if len(keys) == 1}
 
@@ -142,7 +142,7 @@ def _vanished(predicted: PredictedEviction, decisions: Decisions) -> Row:
 
 def _has_started(key: str, decisions: Decisions) -> bool:
     job = decisions.jobs.get(key)
-    return job is not None and leading_verdict(job) in ("starts", *STARTED)
+    return job is not None and job.leading_verdict in ("starts", *STARTED)
 
 
 def _name(key: str, decisions: Decisions) -> str:

@@ -34,10 +34,6 @@ class Before(NamedTuple):
     syncs_since_prediction: int | None
 
 
-def leading_verdict(job: JobResult) -> str:
-    return (job.live or job).verdict
-
-
 def reason_codes(job: JobResult) -> list[str]:
     return list(dict.fromkeys(reason.code for reason in (job.live or job).reasons))
 
@@ -68,7 +64,7 @@ class JobDraft(Struct, array_like=True, gc=False):
             "queue": job.queue,
             "user": job.user,
             "hidden": job.hidden,
-            "verdict": leading_verdict(job),
+            "verdict": job.leading_verdict,
             "reason": codes[0] if codes else "",
             "reason_codes": f" {' '.join(codes)} " if codes else "",
             "policy_verdict": job.verdict,
@@ -123,7 +119,7 @@ class JobRows:
             yield self._draft(job, before if before and before.uid == job.uid else None)
 
     def _draft(self, job: JobResult, before: Before | None) -> JobDraft:
-        key, verdict = job.key, leading_verdict(job)
+        key, verdict = job.key, job.leading_verdict
         syncs = self.predictions.follow(
             before.syncs_since_prediction if before else None,
             "finished" if job.hidden else verdict,
@@ -160,7 +156,7 @@ class JobRows:
         return dict(ran.order_by().values_list("job").annotate(Max("at")))
 
     def _note_change(self, job: JobResult, before: Before | None) -> None:
-        verdict, report = leading_verdict(job), job_report(job)
+        verdict, report = job.leading_verdict, job_report(job)
         # When a sync brings in a revision too, the cluster may be the cause. Policy is blamed only
         # if the job's answer under it moved while the cluster's own did not.
         from_policy = (
@@ -180,7 +176,7 @@ class JobRows:
 
 
 def _rank(job: JobResult) -> int:
-    verdict = leading_verdict(job)
+    verdict = job.leading_verdict
     if verdict == "waits" or (verdict in STARTING and not job.certain):
         verdict = "held"
     return len(ATTENTION) if job.hidden else ATTENTION.index(verdict)

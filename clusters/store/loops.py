@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from clusters import models
-from clusters.store.jobs import leading_verdict
 from clusters.store.predictions import STARTED
 from clusters.store.rows import Row
 from clusters.store.snapshots import Inputs
@@ -64,7 +63,7 @@ def _seen(
         if len(times) < ROUNDS or now - max(times) > OVER_AFTER:
             continue
         preemptor = decisions.jobs.get(cause)
-        if preemptor and leading_verdict(preemptor) not in STARTED:
+        if preemptor and preemptor.leading_verdict not in STARTED:
             yield seen_loop(decisions.jobs[victim], preemptor, len(times))
         elif not cause and _is_remade(snapshot, victim, min(times)):
             yield seen_loop(decisions.jobs[victim], None, len(times))

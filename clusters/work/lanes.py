@@ -67,10 +67,10 @@ class SyncSlot:
         self._usual = Lane(f"syncs-{name}", settings.CELERY_WORKER_CONCURRENCY)
         self._spare = Lane(f"spare-{name}", SPARE_SYNC_SLOTS)
         self._held = ExitStack()
-        self.is_ours = False
+        self.found = self.handed_on = False
 
     def __enter__(self) -> Self:
-        self.is_ours = self._held.enter_context(self._usual.slot())
+        self.found = self._held.enter_context(self._usual.slot())
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -79,10 +79,10 @@ class SyncSlot:
     def hand_on(self) -> bool:
         """Move to a spare slot for the rest of the task. False if none is free."""
         with ExitStack() as spare:
-            if not (self.is_ours and spare.enter_context(self._spare.slot())):
+            if self.handed_on or not spare.enter_context(self._spare.slot()):
                 return False
             self._held.close()
-            self._held, self.is_ours = spare.pop_all(), False
+            self._held, self.handed_on = spare.pop_all(), True
             return True
 
 

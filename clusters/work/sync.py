@@ -35,7 +35,7 @@ TURN_SECONDS = 10
 def sync_in_turn(worker: str) -> None:
     """A sync's message only wakes a slot, which goes to the clusters that are due the longest."""
     with lanes.SyncSlot(worker) as slot:
-        if not slot.is_ours:
+        if not slot.found:
             return  # Those that have the slots go on to this cluster.
 
         def on_wait() -> None:
@@ -43,7 +43,7 @@ def sync_in_turn(worker: str) -> None:
                 schedule.send_next_sync()
 
         ends = time.monotonic() + TURN_SECONDS
-        while slot.is_ours and time.monotonic() < ends:
+        while not slot.handed_on and time.monotonic() < ends:
             if not (state := schedule.waiting_for_sync().first()):
                 break
             _sync_and_go_on(state.pk, on_wait)
@@ -65,8 +65,6 @@ def _sync_and_go_on(cluster_id: int, on_wait: Callable[[], None]) -> None:
 def sync_cluster(cluster_id: int, on_wait: Callable[[], None] = lambda: None) -> None:
     """Does nothing unless a sync is due and no other worker is at it."""
     due = schedule.due_for_sync().filter(pk=cluster_id).select_related("cluster")
-    if not ClusterState.objects.filter(pk=cluster_id).exists():
-        return
     with leases.hold(cluster_id, schedule.SYNC) as held, collector.paused():
         if held and (state := due.first()):
             _sync(state.cluster, on_wait)

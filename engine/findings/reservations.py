@@ -143,12 +143,12 @@ def _started_by_release(
     blocked = [
         key
         for key, job in decisions.jobs.items()
-        if (job.live or job).verdict in BLOCKED and key not in keys
+        if job.leading_verdict in BLOCKED and key not in keys
     ]
     if not blocked:
         return []
     jobs = decide(after_end_of(snapshot, keys), policy, now, explain=()).jobs
-    return [key for key in blocked if (jobs[key].live or jobs[key]).verdict in STARTING]
+    return [key for key in blocked if jobs[key].leading_verdict in STARTING]
 
 
 def _reserved(reservation: IdleReservation) -> dict[str, float]:

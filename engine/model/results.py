@@ -97,6 +97,11 @@ class JobResult(Struct, gc=False):
     def certain(self) -> bool:
         return not self.doubts
 
+    @property
+    def leading_verdict(self) -> Verdict:
+        """What the cluster does as it is set, whatever policy would make of the job."""
+        return (self.live or self).verdict
+
 
 class QueueTotals(Struct, frozen=True):
     """The accounts of a queue and all queues below it."""

@@ -84,6 +84,8 @@ def decide_with_cycles(
             if task.status is Status.BINDING or task.status is Status.PIPELINED
         },
     )
+    if in_cluster:
+        in_cluster.close()
     return decisions, cycles
 
 

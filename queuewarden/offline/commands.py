@@ -202,7 +202,7 @@ def _add_starts(
 
 
 def _verdicts(job: JobResult) -> tuple[str, str]:
-    return job.verdict, (job.live or job).verdict
+    return job.verdict, job.leading_verdict
 
 
 def _add_fixes(

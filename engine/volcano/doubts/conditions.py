@@ -19,7 +19,7 @@ def add_contradictions(snapshot: Snapshot, decisions: Decisions) -> None:
     starting = {
         key: job
         for key, job in decisions.jobs.items()
-        if job.volcano_message and (job.live or job).verdict == "starts"
+        if job.volcano_message and job.leading_verdict == "starts"
     }
     if not starting:
         return
