@@ -6,7 +6,9 @@ from engine.findings.conf.tiers import enqueue_voters
 from engine.model.results import Finding
 from engine.text.phrases import listed
 from engine.volcano.conf import Conf, is_own_extender
-from engine.volcano.extender import enforcement
+from engine.volcano.extender import enforcement, own_hook
+
+_ONE_FOR_EACH_VERB = "Volcano asks one extender for each verb. Take the verb out of the other one."
 
 
 def extender_findings(conf: Conf) -> Iterator[Finding]:
@@ -16,6 +18,15 @@ def extender_findings(conf: Conf) -> Iterator[Finding]:
     voters = enqueue_voters(conf)
     move = f"Move the extender into the tier of {listed(voters)}."
     evidence = {"problem": enforced.problem, "caps": enforced.caps, "consent": enforced.consent}
+    if plugin.arguments.text("extender.predicateVerb") and not own_hook(conf, "predicate"):
+        yield Finding(
+            code="extender-predicate-replaced",
+            title="Consent is not enforced",
+            message="A later extender sets extender.predicateVerb too, and takes the place of "
+            "Queuewarden's. So guests need no consent, and no cap is enforced at placement.",
+            remedy=_ONE_FOR_EACH_VERB,
+            evidence=evidence,
+        )
     if enforced.problem == "before-limits":
         if plugin.arguments.boolean("extender.ignorable", default=False):
             yield Finding(
@@ -36,7 +47,7 @@ def extender_findings(conf: Conf) -> Iterator[Finding]:
             ),
             "replaced": (
                 "A later extender sets extender.jobEnqueueableVerb too, and takes its place.",
-                "Volcano asks one extender for each verb. Take the verb out of the other one.",
+                _ONE_FOR_EACH_VERB,
             ),
             "no-enqueue": ("The conf has no enqueue action.", "Add enqueue to the actions."),
             "never-asked": ("An earlier tier decides every admission.", move),

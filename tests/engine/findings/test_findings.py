@@ -29,6 +29,10 @@ EXTENDER = (
     'name: extender, arguments: {extender.urlPrefix: "http://qw/extender/c", '
     "extender.jobEnqueueableVerb: jobEnqueueable, extender.ignorable: true}"
 )
+FILTERING = EXTENDER.replace("}", ", extender.predicateVerb: predicate}")
+OTHER_FILTER = (
+    'name: extender, arguments: {extender.urlPrefix: "http://other", extender.predicateVerb: fit}'
+)
 OWNER = OwnerRef("ray.io/v1", "RayJob", "tune", "uid-tune")
 
 
@@ -122,6 +126,12 @@ def test_conf(text, code, words):
             ["extender-never-asked"],
             id="replaced by a later one",
         ),
+        pytest.param(
+            conf(second=["proportion", FILTERING, OTHER_FILTER]),
+            ["extender-predicate-replaced"],
+            id="only its predicate replaced",
+        ),
+        pytest.param(conf(second=["proportion", OTHER_FILTER, FILTERING]), [], id="the last one"),
     ],
 )
 def test_own_extender(text, codes):
