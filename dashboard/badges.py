@@ -40,6 +40,7 @@ BADGES = {
     # Clusters, queues and nodes
     "fresh": Badge("Up to date", "good", "circle-check"),
     "stale": Badge("Stale", "bad", "triangle-exclamation-point"),
+    "unread": Badge("Not read", "bad", "triangle-exclamation-point"),
     "no-data": Badge("No data yet", "plain", "hourglass"),
     "dump": Badge("Dump", "plain", "download"),
     "observe": Badge("Observe", "plain", "eye"),

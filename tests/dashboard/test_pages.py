@@ -65,6 +65,12 @@ def test_before_the_first_result_each_page_says_so(viewer, live):
     assert [path for path in PAGES if "No data yet" not in viewer.read(path)] == []
 
 
+def test_a_cluster_that_was_never_read_is_not_called_stale(viewer, live):
+    ClusterState.objects.update(sync_error="It may not list pods.")
+    for text in (viewer.read(""), words(viewer.get("/clusters/"))):
+        assert ("Not read" in text, "Stale" in text) == (True, False)
+
+
 def test_when_a_sync_fails_each_page_keeps_the_result_and_gives_the_cause(viewer, live):
     synced(live, scenario.over_capability())
     assert "every 15 s" in viewer.read("")
