@@ -7,7 +7,15 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from clusters.models import ClusterState, Finding, Job, NodeDevices, QueueAccount, VerdictChange
+from clusters.models import (
+    ClusterState,
+    Finding,
+    Job,
+    JobAliases,
+    NodeDevices,
+    QueueAccount,
+    VerdictChange,
+)
 from clusters.store.snapshots import store_reading
 from clusters.work import schedule
 from clusters.work.evaluation import evaluate_cluster, evaluate_inputs
@@ -97,6 +105,16 @@ def test_a_sync_in_which_nothing_changed_writes_only_how_far_it_came(cluster):
     names = ("clusterstate", "lease", "interlude", "storedsnapshot")
     assert tables == {f"clusters_{name}" for name in names}
     assert not any('"payload"' in sql for sql in writes if "storedsnapshot" in sql)
+
+
+def test_the_nodes_of_a_job_follow_its_pods(cluster):
+    group, pod = scenario.running("tune", 1)
+    nodes = []
+    for on, phase in [("gpu-1", "Running"), ("gpu-2", "Running"), ("gpu-2", "Failed")]:
+        pod["spec"]["nodeName"], pod["status"]["phase"] = on, phase
+        synced(cluster, [*over_capability(), scenario.node("gpu-2"), group, pod])
+        nodes.append(JobAliases.objects.get(key="vision/tune").nodes.split())
+    assert nodes == [["gpu-1"], ["gpu-2"], []]
 
 
 def test_a_job_that_is_gone_loses_its_row(cluster):

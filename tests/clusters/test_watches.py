@@ -119,6 +119,9 @@ def test_changes_are_read_without_a_list_and_quiet_kinds_without_a_watch(kube, p
     assert {path.rpartition("/")[2] for path in watched} >= {"pods", "podgroups"}
     assert lists() == set()
     assert not any(is_watch(path) for path, _ in proxy.calls)
+    # Across all namespaces, the server would go through every pod to answer.
+    asked = [path for path, _ in proxy.calls if "/pods?resourceVersion=0" in path]
+    assert {path.partition("?")[0] for path in asked} == {"/api/v1/namespaces/default/pods"}
 
 
 @pytest.mark.parametrize(

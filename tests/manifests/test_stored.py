@@ -89,6 +89,12 @@ def test_a_stored_snapshot_gives_the_same_snapshot():
     assert encode_objects(restored) == encode_objects(objects)
 
 
+def test_what_is_added_to_a_stored_snapshot_takes_its_place_by_name():
+    objects = decode_objects(encode_objects(from_pages(node("d"), node("b"))))
+    objects.add_page("Node", page(node("c"), node("a")))
+    assert encode_objects(objects) == encode_objects(from_pages(*map(node, "abcd")))
+
+
 def test_format_1_stays_readable():
     stored = gzip.compress(Path(__file__).with_name("snapshot-format-1.json").read_bytes())
     snapshot = build_snapshot(decode_objects(stored))
