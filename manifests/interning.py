@@ -18,6 +18,8 @@ from manifests.schema.pods import ContainerSpec, ContainerStatus, PodObject, Pod
 _MAX_SEEN = 4096
 _SPEC_PARTS = ("tolerations", "volumes", "node_selector", "affinity", "init_containers")
 _CONTAINER_PARTS = ("resources", "ports")
+# Only the default itself is left out of the stored snapshot, and an equal one is written.
+_NO_ANNOTATIONS = Metadata().annotations
 
 
 class _StoredPod(PodObject):
@@ -118,6 +120,8 @@ def _sharing_with(spec: PodSpec, last: PodSpec) -> PodSpec:
 def _share_owners(metadata: Metadata, last: Metadata) -> None:
     if metadata.annotations == last.annotations:
         metadata.annotations = last.annotations
+    elif metadata.annotations == _NO_ANNOTATIONS:
+        metadata.annotations = _NO_ANNOTATIONS
     if metadata.owner_references == last.owner_references:
         metadata.owner_references = last.owner_references
 

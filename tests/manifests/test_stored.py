@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -93,6 +94,18 @@ def test_what_is_added_to_a_stored_snapshot_takes_its_place_by_name():
     objects = decode_objects(encode_objects(from_pages(node("d"), node("b"))))
     objects.add_page("Node", page(node("c"), node("a")))
     assert encode_objects(objects) == encode_objects(from_pages(*map(node, "abcd")))
+
+
+@pytest.mark.parametrize("names", list(permutations("abc")), ids="".join)
+def test_the_order_of_reading_leaves_no_trace(names):
+    pods = {
+        "a": pod("a"),
+        "b": pod("b", {"annotations": {"cni.projectcalico.org/podIP": "10.0.0.1/32"}}),
+        "c": pod("c", {"annotations": {"owner": "ada"}}),
+    }
+    stored = encode_objects(objects_of(*map(pods.get, names)))
+    assert stored == encode_objects(objects_of(*pods.values()))
+    assert stored == encode_objects(decode_objects(stored))
 
 
 def test_format_1_stays_readable():
