@@ -19,6 +19,7 @@ from tests.support.proxy import Proxy
 
 CHURN = 0.01
 MB = 10**6
+TURNS = 5
 
 
 def rows(scale: float = 1) -> Iterator[tuple[str, str, str]]:
@@ -89,8 +90,9 @@ def measure(kube, kubeconfig, pods, size):
 
     sync.evaluate_cluster = evaluate
     syncs.sync(cluster)
-    listed = run(listing=True)
-    watched = min(run(listing=False) for _ in range(2))
+    # By turns, since the machine's speed drifts.
+    turns = [(run(listing=True), run(listing=False)) for _ in range(TURNS)]
+    listed, watched = map(min, zip(*turns, strict=True))
     with Proxy(kube) as proxy:
         kube.write_kubeconfig(kubeconfig, url=proxy.url)
         listed += read(proxy, listing=True)
