@@ -70,7 +70,7 @@ def measure(kube, kubeconfig, pods, size):
         evaluations.append(time.process_time() - started)
 
     def run(*, listing):
-        """Processor seconds: until the snapshot is stored, of the evaluation, of the server."""
+        """Processor seconds: without the evaluation, with it, and of the servers."""
         churn(kube, rng.sample(pods, changing))
         if listing:
             syncs.make_check_due(cluster)
