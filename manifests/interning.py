@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Raw
 
+from engine.model.pods import ENDED
 from engine.model.quantity import parse_quantity
 from engine.text import redact
 from manifests import values
@@ -137,7 +138,7 @@ def _interned(labels: dict[str, str]) -> dict[str, str]:
 
 
 def _finished_at(status: PodStatus) -> datetime | None:
-    if status.phase not in ("Succeeded", "Failed"):
+    if status.phase not in ENDED:
         return None
     states = (report.state for report in status.container_statuses + status.init_container_statuses)
     times = (state.terminated.finished_at for state in states if state and state.terminated)

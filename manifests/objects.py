@@ -116,6 +116,9 @@ class Objects:
     def remove(self, kind: Kind, namespace: str, name: str) -> None:
         """The object, or the finding that tells of it."""
         self._held[kind.schema].pop((namespace, name), None)
+        self.drop_finding(kind, namespace, name)
+
+    def drop_finding(self, kind: Kind, namespace: str, name: str) -> None:
         if others := [
             finding
             for finding in self.findings.pop(kind.name, ())

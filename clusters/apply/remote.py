@@ -52,8 +52,8 @@ class Remote:
 
     def send(self, write: PlannedWrite) -> None:
         target = write.target
-        scope = f"/namespaces/{quote(target.namespace)}" if target.namespace else ""
-        path = f"/apis/{KINDS[target.kind].api_version}{scope}/{KINDS[target.kind].plural}"
+        kind = KINDS[target.kind]
+        path = kind.path_in(kind.api_version, quote(target.namespace))
         # An older CRD would drop a field that it lacks, such as `priority`, and report success.
         query = {"fieldManager": "queuewarden", "fieldValidation": "Strict"}
         if write.verb == "create":

@@ -14,7 +14,7 @@ from clusters.history.models import LoggedJob, Span
 from clusters.history.sightings import Part, Parts, Sighting, View, is_evicted, uid_of
 from clusters.history.spans import span_row
 from clusters.store.rows import Row
-from engine.model.pods import Pod
+from engine.model.pods import ENDED, Pod
 
 RESERVATION = "reservation"  # stands among the UIDs of pods
 SAME_EVICTION_SECONDS = 60  # Volcano may take a job's pods over several cycles.
@@ -78,7 +78,7 @@ class Course:
         finished = (
             job.group.phase == "Completed"
             or view.owner_has_finished(job.group)
-            or (job.pods and all(pod.phase in ("Succeeded", "Failed") for pod in job.pods))
+            or (job.pods and all(pod.phase in ENDED for pod in job.pods))
         )
         if self._state.holds.keys() - {RESERVATION} or not (finished or gone_at):
             self.entry.ended = None

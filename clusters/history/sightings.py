@@ -105,8 +105,7 @@ class View:
         group = job.group
         if group.uid in self.deleted_at:
             return ""
-        parts_on, class_of = self._parts_on, self._classes.get
-        pods = [(_COURSE(p), p.node and parts_on(p.shape, class_of(p.node))) for p in job.pods]
+        pods = [(_COURSE(pod), pod.node and self.parts(pod)) for pod in job.pods]
         facts = group.uid, group.phase, group.queue, group.user, self.reserved_idle(group), pods
         return digest_of(_encode(facts))
 

@@ -213,8 +213,7 @@ class Follower:
             objects.remove(kind, *name)
             objects.leave_out(kind, *event.item)
         else:
-            if objects.get(kind.schema, *name) is None:  # Else it keeps its place in the order.
-                objects.remove(kind, *name)
+            objects.drop_finding(kind, *name)  # It may have been malformed until now.
             objects.put(kind, event.item)
 
     def _note(self, kind: Kind, event: Event) -> None:

@@ -42,11 +42,10 @@ def count(
 ) -> Counts:
     decisions = evaluation.decisions
     shown = [job for job in decisions.jobs.values() if not job.hidden]
-    explained = [job for job in shown if job.reasons or job.live]
     return Counts(
         jobs=len(shown),
         verdicts=Counter(job.leading_verdict for job in shown),
-        reasons=Counter(code for job in explained for code in reason_codes(job)),
+        reasons=Counter(code for job in shown for code in reason_codes(job)),
         namespaces=sorted({job.key.partition("/")[0] for job in shown}),
         uncertain=sum(not job.certain for job in shown),
         hidden=len(decisions.jobs) - len(shown),

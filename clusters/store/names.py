@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from clusters.store.rows import Row
 from engine.accelerators import DeviceUsage
-from engine.model.pods import ENDED
 from engine.model.results import Decisions
 
 
@@ -32,11 +31,11 @@ class AliasDraft(Struct, array_like=True, gc=False):
     sort_key: str
     job_name: str
     owner_name: str  # of one below the top owner
-    pods: list[tuple[str, str, str]]  # name, node and phase
+    pods: list[tuple[str, str, bool]]  # name, node, and whether it holds room there
 
     def row(self) -> Row:
         names = sorted({self.owner_name, *(name for name, _, _ in self.pods)} - {""})
-        nodes = sorted({node for _, node, phase in self.pods if node and phase not in ENDED})
+        nodes = sorted({node for _, node, holds_room in self.pods if holds_room})
         namespace, stem = self.key.partition("/")[0], self.job_name.lower()
         # All that sort between these two begin as they do.
         has_stem = names[0].startswith(stem) and names[-1].startswith(stem)
@@ -54,7 +53,8 @@ def alias_drafts(
     usage: DeviceUsage, decisions: Decisions, sort_keys: Mapping[str, str]
 ) -> Iterator[AliasDraft]:
     for group in usage.snapshot.groups:
-        key, pods = group.key, [(pod.name, pod.node, pod.phase) for pod in usage.pods_of(group)]
+        key = group.key
+        pods = [(pod.name, pod.node, pod.holds_room) for pod in usage.pods_of(group)]
         owner_name = group.owner.name if group.owner and group.top_owner else ""
         if (pods or owner_name) and key in sort_keys:
             yield AliasDraft(key, sort_keys[key], decisions.jobs[key].name, owner_name, pods)

@@ -7,7 +7,7 @@ from engine.accelerators.devices import add_up, number, reported
 from engine.accelerators.members import devices_of, rest_of_minimum
 from engine.accelerators.memo import Memo
 from engine.accelerators.usage import DeviceUsage, counts
-from engine.model.pods import Pod
+from engine.model.pods import ENDED, Pod
 from engine.model.results import DeviceRange, JobResult
 from engine.model.snapshot import PodGroup
 from engine.model.workloads import PodTemplate
@@ -35,7 +35,7 @@ class JobDevices:
             shares: list[Share] = []
             for pod in pods:
                 if asks[pod.shape]:
-                    if pod.deleting or pod.phase in ("Failed", "Succeeded"):
+                    if pod.deleting or pod.phase in ENDED:
                         break
                     shares.append(self._converter.shares[pod.shape, self._usage.class_of(pod)])
             else:

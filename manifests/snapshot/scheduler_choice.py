@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from engine.model.pods import ENDED
 from engine.model.reasons import Outage, SchedulerDown
 from engine.model.results import Finding
 from manifests.controllers.deployment import DeploymentObject
@@ -87,7 +88,7 @@ class SchedulerPods:
 
 def _cause(pod: PodObject) -> Outage | None:
     assert pod.process
-    if pod.status.phase in ("Succeeded", "Failed"):
+    if pod.status.phase in ENDED:
         return "ended"
     if pod.metadata.deletion_timestamp:
         return "terminating"

@@ -6,7 +6,7 @@ from random import Random
 from typing import Literal, NamedTuple
 
 from engine.model.owners import Owners
-from engine.model.pods import Pod
+from engine.model.pods import ENDED, Pod
 from engine.model.requests import pod_request
 from engine.model.snapshot import PodGroup, Snapshot
 from engine.simulation.forecast.durations import Durations, Likeness, likeness
@@ -61,7 +61,7 @@ def lifetime_of(
 ) -> Lifetime:
     """`pods` are those that it has, or else those that it will get."""
     workloads = [owner.workload for owner in owners.chain(group) if owner.workload]
-    live = [pod for pod in pods if pod.phase not in ("Succeeded", "Failed")]
+    live = [pod for pod in pods if pod.phase not in ENDED]
     starts = [(pod.started or max(pod.created, group.created)) if pod.node else now for pod in live]
     # A gang runs from when it had its minimum.
     since = sorted(starts)[: max(1, group.min_member)][-1] if starts else now
